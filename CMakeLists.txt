@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(perfcast VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Predicts a GPU kernel's time, and explains it, without the GPU")
+
+option(PERFCAST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PERFCAST_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  $<$<BOOL:${PERFCAST_WERROR}>:-Werror>)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+if(PERFCAST_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,18 @@
+# Run with -P. Writes OUTPUT, a source file in which the function FUNCTION of core/embedded.hpp returns FILES.
+set(entries "")
+foreach(path IN LISTS FILES)
+  file(READ "${path}" text)
+  cmake_path(GET path STEM LAST_ONLY stem)
+  string(APPEND entries "    File{\"${stem}\", R\"embedded(${text})embedded\"sv},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include <array>
+
+#include \"core/embedded.hpp\"
+
+std::span<const perfcast::embedded::File> perfcast::embedded::${FUNCTION}() {
+  using namespace std::string_view_literals;
+  static constexpr std::array files{
+${entries}  };
+  return files;
+}
+")

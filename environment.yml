@@ -1,0 +1,32 @@
+name: perfcast
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx_linux-64=15
+  - sysroot_linux-64=2.28
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - lld=19.1.7
+  # Libraries. PoCL 7.1 pins LLVM 19.
+  - clangdev=19.1.7
+  - llvmdev=19.1.7
+  - nlohmann_json
+  - cli11
+  - fmt
+  - zlib
+  - zstd-static
+  # Tests and benchmarks
+  - gtest
+  - pocl-cpu=7.1
+  - ocl-icd
+  - opencl-headers
+  - clhpp
+  # Linters
+  - clang-tools=19.1.7
+  - python=3.12
+  - ruff
+  - mypy
+  - shellcheck

@@ -1,0 +1,46 @@
+// The emulator: runs samples of a launch and counts what the whole of it would do.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "perfcast/invocation.hpp"
+#include "perfcast/kernel.hpp"
+#include "perfcast/workload.hpp"
+
+namespace perfcast {
+
+namespace emulate {
+struct Program;
+}
+
+struct EmulationOptions {
+    /// Sample work-groups and loop iterations. Without it, time grows with the launch.
+    bool sample = true;
+    /// About how many warp instructions sampling may interpret.
+    std::uint64_t step_budget = 600'000;
+};
+
+/// A kernel lowered once, for any number of launches.
+class Emulator {
+public:
+    explicit Emulator(const Kernel& kernel);
+
+    /// Throws `Error` for a loop that provably never ends.
+    [[nodiscard]] Workload run(const Invocation& invocation, const EmulationOptions& options = {}) const;
+
+    // For the library's own use: the kernel before and after its registers are shared out.
+    [[nodiscard]] const emulate::Program& program() const { return *program_; }
+    [[nodiscard]] const emulate::Program& runnable() const { return *packed_; }
+
+private:
+    std::shared_ptr<const emulate::Program> program_;
+    std::shared_ptr<const emulate::Program> packed_;
+};
+
+/// Runs every work-item in full. Returns, by parameter, the final contents of each buffer that has a size.
+std::vector<std::vector<std::byte>> execute(const Kernel& kernel, const Invocation& invocation);
+
+}  // namespace perfcast

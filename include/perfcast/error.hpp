@@ -1,0 +1,43 @@
+// The one exception that perfcast throws for input it refuses.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace perfcast {
+
+enum class ErrorCode : std::uint8_t {
+    bad_record,
+    file_error,
+    compile_error,
+    unsupported,
+    unknown_kernel,
+    bad_argument,
+    unknown_device,
+    bad_device,
+    invalid_launch,
+    endless_loop,
+    limit_exceeded,
+    internal_error,
+};
+
+/// The code as JSON output spells it, such as "compile_error".
+std::string_view to_string(ErrorCode code);
+
+/// The inverse of `to_string`. An unknown name is an `internal_error`.
+ErrorCode parse_error_code(std::string_view name);
+
+/// A refusal. Its message names the file and line or the argument, and what to do about it.
+class Error : public std::runtime_error {
+public:
+    Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+    [[nodiscard]] ErrorCode code() const { return code_; }
+
+private:
+    ErrorCode code_;
+};
+
+}  // namespace perfcast

@@ -1,0 +1,15 @@
+// The analytic estimate: from counts to time.
+#pragma once
+
+#include "perfcast/conditions.hpp"
+#include "perfcast/device.hpp"
+#include "perfcast/prediction.hpp"
+#include "perfcast/workload.hpp"
+
+namespace perfcast {
+
+/// Fills everything but the kernel's name and the quoted source lines.
+/// Throws `Error` where a work-group does not fit on the device.
+Prediction estimate(const Workload& workload, const Device& device, const Conditions& conditions = {});
+
+}  // namespace perfcast

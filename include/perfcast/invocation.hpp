@@ -1,0 +1,79 @@
+// A launch with nothing left open: what the emulator runs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "perfcast/signature.hpp"
+
+namespace perfcast {
+
+/// The work-items of a launch. The last group of a dimension may be short.
+struct NdRange {
+    unsigned dimensions = 1;
+    Size3 global{1, 1, 1};
+    Size3 local{1, 1, 1};
+
+    [[nodiscard]] Size3 groups() const {
+        const auto along = [this](std::size_t d) { return ((global[d] - 1) / local[d]) + 1; };
+        return {along(0), along(1), along(2)};
+    }
+    [[nodiscard]] std::uint64_t group_size() const { return local[0] * local[1] * local[2]; }
+    [[nodiscard]] double group_count() const { return volume(groups()); }
+    [[nodiscard]] double item_count() const { return volume(global); }
+
+    bool operator==(const NdRange&) const = default;
+
+private:
+    static double volume(const Size3& size) {
+        return static_cast<double>(size[0]) * static_cast<double>(size[1]) * static_cast<double>(size[2]);
+    }
+};
+
+/// What a buffer holds where the user gave no contents.
+struct Fill {
+    enum class Kind : std::uint8_t {
+        random,    ///< integers from `min` to `max`, or floats from `min` up to `max`
+        iota,      ///< `min + index * step`
+        constant,  ///< `min`
+    };
+
+    Kind kind = Kind::random;
+    std::optional<double> min;
+    std::optional<double> max;
+    double step = 1;
+    std::optional<ScalarType> type;  ///< of the elements, where it is not the declared one
+
+    bool operator==(const Fill&) const = default;
+};
+
+struct ImageShape {
+    Size3 size{1, 1, 1};
+    unsigned texel_bytes = 16;
+    unsigned channel_order = 0;  ///< as get_image_channel_order returns it
+    unsigned channel_type = 0;
+
+    bool operator==(const ImageShape&) const = default;
+};
+
+struct Argument {
+    std::vector<std::byte> bytes;             ///< a value, a sampler's flags, or a buffer's given contents
+    std::optional<std::uint64_t> size_bytes;  ///< of a buffer or local array; else it is inferred
+    Fill fill;
+    ImageShape image;
+    bool made_up = false;  ///< the contents are random or were chosen for the user
+
+    bool operator==(const Argument&) const = default;
+};
+
+struct Invocation {
+    NdRange range;
+    std::vector<Argument> arguments;  ///< in parameter order
+    std::uint64_t shared_bytes = 0;   ///< dynamic shared memory beyond the `local` arguments
+
+    bool operator==(const Invocation&) const = default;
+};
+
+}  // namespace perfcast

@@ -1,0 +1,43 @@
+// The whole pipeline as one call, alone or over a batch.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <iosfwd>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "perfcast/emulator.hpp"
+#include "perfcast/error.hpp"
+#include "perfcast/launch.hpp"
+#include "perfcast/prediction.hpp"
+
+namespace perfcast {
+
+/// Predicts in this process. Throws `Error` for a launch that it refuses.
+Prediction predict(const Launch& launch, const EmulationOptions& emulation = {});
+
+using Outcome = std::variant<Prediction, Error>;
+
+struct WorkerOptions {
+    EmulationOptions emulation;
+    std::chrono::duration<double> timeout{30};  ///< for one launch; zero for none
+    unsigned jobs = 0;                          ///< zero for one per core
+};
+
+/// Predicts in child processes, so that a crash or hang costs one launch. Outcomes are in order.
+/// It forks: call it while the program has one thread.
+std::vector<Outcome> predict_isolated(const std::vector<Launch>& launches, const WorkerOptions& options = {});
+
+struct BatchOptions {
+    WorkerOptions workers;
+    std::filesystem::path source_root;
+    Json defaults = Json::object();  ///< fields for the records that lack them
+};
+
+/// Writes one JSON line for each record of `input`, in order. Returns how many were refused.
+std::size_t predict_batch(std::istream& input, std::ostream& output, const BatchOptions& options = {});
+
+}  // namespace perfcast

@@ -1,0 +1,100 @@
+// The answer. Members are named as in the JSON output, which docs/formats.md explains.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "perfcast/work.hpp"
+
+namespace perfcast {
+
+/// What a profiler would show.
+struct Counters {
+    double fp32_flops = 0;
+    double fp64_flops = 0;
+    double fp16_flops = 0;
+    double int_ops = 0;
+    double warp_instructions = 0;
+    double active_lanes_pct = 0;
+    double l1_bytes = 0;
+    double l2_bytes = 0;
+    double l2_read_bytes = 0;
+    double l2_write_bytes = 0;
+    double dram_bytes = 0;
+    double dram_read_bytes = 0;
+    double dram_write_bytes = 0;
+    double l1_hit_pct = 0;
+    double l2_hit_pct = 0;
+    double shared_bank_conflicts = 0;
+    double registers = 0;
+    double spilled_registers = 0;
+    double shared_bytes_per_group = 0;
+};
+
+struct Occupancy {
+    double groups_per_sm = 0;
+    double theoretical_pct = 0;
+    double achieved_pct = 0;
+    double waves = 0;
+    std::string limited_by;  ///< "threads", "groups", "registers" or "shared_memory"
+};
+
+/// Operations per byte of cold-cache DRAM traffic, and the intensity at which the device is balanced.
+struct Roofline {
+    std::string bound;  ///< "compute" or "bandwidth"
+    double fp32_intensity = 0;
+    double fp64_intensity = 0;
+    double int_intensity = 0;
+    double fp32_balance = 0;
+    double fp64_balance = 0;
+    double int_balance = 0;
+};
+
+/// A rate over the predicted time, beside the device's peak.
+struct Throughput {
+    double achieved = 0;
+    double peak = 0;
+};
+
+struct BufferNeed {
+    std::uint64_t min_bytes = 0;
+};
+
+/// Something worth a look, most costly first.
+struct Finding {
+    std::string kind;
+    std::string file;
+    unsigned line = 0;  ///< 0 where it concerns the whole launch
+    std::string code;   ///< the text of that line
+    std::string message;
+    double share_pct = 0;  ///< roughly, of the time
+};
+
+struct Prediction {
+    std::string kernel;
+    std::string device;
+    std::string device_name;
+    std::vector<std::uint64_t> global;
+    std::vector<std::uint64_t> local;
+    std::string cache;
+    std::string timer;
+    double clock_mhz = 0;
+    double time_us = 0;
+    std::array<double, 2> time_interval_us{};  ///< an 80% interval
+    std::string bottleneck;                    ///< the largest of `terms_us`
+    std::map<std::string, double> terms_us;    ///< the time that each limit alone would take
+    Roofline roofline;
+    std::map<std::string, Throughput> throughput;
+    Occupancy occupancy;
+    Work work;
+    Counters counters;
+    std::map<std::string, BufferNeed> buffers;
+    std::vector<Finding> findings;
+    std::vector<std::string> assumptions;
+    std::vector<std::string> warnings;
+};
+
+}  // namespace perfcast

@@ -1,0 +1,134 @@
+// What the emulator learned about a launch: all that an estimate needs besides the device.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "perfcast/invocation.hpp"
+#include "perfcast/work.hpp"
+
+namespace perfcast {
+
+/// Machine instructions by the unit that runs them, as a vendor's compiler would emit them.
+struct InstructionMix {
+    double fp32 = 0;
+    double fp64 = 0;
+    double fp16 = 0;
+    double integer = 0;  ///< with moves, selects and comparisons
+    double int_multiply = 0;
+    double special = 0;  ///< reciprocal, square root, sine, exp2 and the like
+    double convert = 0;
+    double memory = 0;
+    double shuffle = 0;
+    double control = 0;
+
+    // FLOPs as a profiler counts them, with divisions and maths functions expanded.
+    double fp32_flops = 0;
+    double fp64_flops = 0;
+    double fp16_flops = 0;
+
+    [[nodiscard]] double instructions() const;
+    void add(const InstructionMix& other, double times = 1);
+};
+
+/// The steps on a chain of dependent instructions, by what each waits for.
+struct Chain {
+    double alu = 0;
+    double fp64 = 0;
+    double special = 0;
+    double shared = 0;  ///< round trips to shared or constant memory, and shuffles
+    double global = 0;  ///< round trips to global, private or image memory
+    double barriers = 0;
+
+    void add(const Chain& other, double times = 1);
+};
+
+/// A basic block: its cost for one warp, and how often it runs in the whole launch.
+struct BlockProfile {
+    InstructionMix mix;
+    Chain chain;  ///< the longest
+    unsigned live_registers = 0;
+    double passes = 0;  ///< by work-groups
+    double warps = 0;
+    double lanes = 0;
+    double divergent_warps = 0;       ///< those that its closing branch splits
+    double slowest_group_passes = 0;  ///< by the slowest sampled group
+    SourceLocation branch;
+};
+
+enum class AccessKind : std::uint8_t { load, store, atomic };
+
+/// The cache sizes for which a work-group's misses are known. The last stands for a cache without limit.
+inline constexpr std::array<double, 8> miss_curve_bytes{2048,  4096,   8192,    16384,
+                                                        32768, 131072, 1048576, 1e18};
+using MissCurve = std::array<double, miss_curve_bytes.size()>;
+
+/// A load, store or atomic in the kernel's text, summed over the launch.
+struct AccessProfile {
+    SourceLocation location;
+    std::size_t block = 0;
+    std::size_t object = 0;  ///< in `Workload::objects`; the widest used, where it reaches several
+    AddressSpace space = AddressSpace::global;
+    AccessKind kind = AccessKind::load;
+    unsigned bytes = 0;           ///< per work-item
+    bool data_dependent = false;  ///< the address comes from memory
+
+    double requests = 0;  ///< by warps
+    double lanes = 0;
+    double useful_bytes = 0;  ///< distinct within each request
+    double sectors = 0;
+    double lines = 0;
+    double bank_cycles = 0;         ///< passes through the data banks
+    double ideal_bank_cycles = 0;   ///< the same without conflicts
+    double same_address_turns = 0;  ///< per request, the most lanes of an atomic on one address
+
+    MissCurve miss_ratio{};         ///< sectors that miss a cache which the group has to itself
+    double first_touch_passes = 1;  ///< the share of passes that wait for data new to the group
+};
+
+/// A buffer, image or array, and how the launch covers it.
+struct ObjectProfile {
+    std::string name;
+    AddressSpace space = AddressSpace::global;
+    std::optional<std::size_t> parameter;
+    std::uint64_t min_bytes = 0;  ///< from its start to the last byte touched
+    double read_extent = 0;       ///< bytes from the first read to the last
+    double write_extent = 0;
+    double group_span = 0;                       ///< bytes from one group's first access to its last
+    std::array<double, 3> fresh_share{1, 1, 1};  ///< of a group's sectors, those its neighbour lacks
+    std::array<double, 3> group_shift{};         ///< bytes from a group's accesses to its neighbour's
+};
+
+/// Issue slots that one source line takes in the whole launch.
+struct LineProfile {
+    SourceLocation location;
+    double warp_instructions = 0;
+};
+
+struct Workload {
+    NdRange range;
+    unsigned warp_size = 32;
+    Work work;
+    std::vector<BlockProfile> blocks;
+    std::vector<AccessProfile> accesses;
+    std::vector<ObjectProfile> objects;
+    std::vector<LineProfile> lines;
+
+    unsigned registers = 0;           ///< per work-item, before any limit
+    std::uint64_t shared_bytes = 0;   ///< per group
+    std::uint64_t private_bytes = 0;  ///< per work-item, in arrays that registers cannot hold
+
+    double groups_run = 0;
+    bool depends_on_made_up_data = false;
+    bool extrapolated = false;  ///< a loop was skipped through although its iterations depend on each other
+    bool cut_short = false;     ///< a loop was left before its end, so the counts are too low
+    bool has_stray_accesses = false;
+    std::vector<std::string> assumptions;
+    std::vector<std::string> warnings;
+};
+
+}  // namespace perfcast

@@ -1,0 +1,23 @@
+// What the readers of each kind of argument share.
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "perfcast/invocation.hpp"
+#include "perfcast/launch.hpp"
+
+namespace perfcast {
+
+/// Refuses anything but an object whose keys are among `fields`. `example` shows a good value.
+void check_fields(const Parameter& parameter, const Json& value, std::initializer_list<std::string> fields,
+                  std::string_view example);
+
+/// Writes `value` over `bytes`, which has the size of `type`. `path` names it in errors, as in "plan.rounds".
+void write_value(const DataType& type, const Json& value, const std::string& path, std::byte* bytes);
+
+Argument bind_buffer(const Parameter& parameter, const Json& value, const std::filesystem::path& root);
+Argument bind_image(const Parameter& parameter, const Json& value);
+Argument bind_sampler(const Parameter& parameter, const Json& value);
+
+}  // namespace perfcast

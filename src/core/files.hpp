@@ -1,0 +1,23 @@
+// Reading users' files, however their editors saved them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace perfcast {
+
+inline constexpr std::uint64_t max_text_bytes = 64ULL << 20U;
+
+/// The bytes of a file or pipe. `what` names it in errors, as in "source file".
+std::string read_file(const std::filesystem::path& path, std::string_view what,
+                      std::uint64_t max_bytes = max_text_bytes);
+
+/// UTF-8, UTF-16, UTF-32 or Latin-1, with or without a byte order mark, as UTF-8 with LF line ends.
+std::string decode_text(std::string_view bytes);
+
+/// Whether text that starts with `bytes` has more than one byte to an ASCII character.
+bool is_wide_text(std::string_view bytes);
+
+}  // namespace perfcast

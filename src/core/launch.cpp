@@ -1,0 +1,162 @@
+// Reads launch records, and the command line's shorthand for their parts.
+#include "perfcast/launch.hpp"
+
+#include <array>
+
+#include "core/numbers.hpp"
+#include "core/parse_json.hpp"
+#include "core/text.hpp"
+#include "perfcast/json.hpp"
+
+namespace perfcast {
+namespace {
+
+constexpr auto language_names = std::to_array<std::string_view>({"opencl", "cuda", "hip", "openmp"});
+
+std::string text_of(const Json& value, std::string_view field) {
+    if (!value.is_string()) {
+        refuse(ErrorCode::bad_record, "'{}' is {}; it must be a string", field, excerpt(to_line(value)));
+    }
+    return value.get<std::string>();
+}
+
+template <typename Text>
+std::vector<Text> texts_of(const Json& value, std::string_view field) {
+    if (!value.is_array()) return {text_of(value, field)};
+    std::vector<Text> texts;
+    for (const Json& item : value) texts.emplace_back(text_of(item, field));
+    return texts;
+}
+
+Json split_sizes(std::string_view text) {
+    const std::string lower = to_lower(trim(text));
+    Json sizes = Json::array();
+    for (const std::string_view size : split(lower, lower.starts_with("0x") ? "," : ",x*")) {
+        sizes.push_back(size);
+    }
+    return sizes;
+}
+
+std::vector<std::uint64_t> sizes_of(const Json& value, std::string_view what) {
+    if (value.is_string()) return sizes_of(split_sizes(value.get_ref<const std::string&>()), what);
+    if (!value.is_array()) return sizes_of(Json::array({value}), what);
+    if (value.empty() || value.size() > 3) {
+        refuse(ErrorCode::invalid_launch, "{} has {} numbers; give 1 to 3", what, value.size());
+    }
+    std::vector<std::uint64_t> sizes;
+    for (const Json& size : value) sizes.push_back(to_count(size, what, 1, ErrorCode::invalid_launch));
+    return sizes;
+}
+
+std::map<std::string, std::string> defines_of(const Json& value) {
+    if (!value.is_object()) {
+        refuse(ErrorCode::bad_record, R"('defines' must be an object, such as {{"TS": 16}})");
+    }
+    std::map<std::string, std::string> defines;
+    for (const auto& [name, body] : value.items()) {
+        if (body.is_structured()) {
+            refuse(ErrorCode::bad_record, "macro '{}' must be a string or a number; quote its text", name);
+        }
+        if (body.is_null() || body.is_boolean()) {
+            defines[name] = body == false ? "0" : "1";
+        } else {
+            defines[name] = body.is_string() ? body.get<std::string>() : to_line(body);
+        }
+    }
+    return defines;
+}
+
+double clock_of(const Json& value) {
+    const auto clock = to_number(value);
+    if (!clock || !(*clock >= 1 && *clock <= 100'000)) {
+        refuse(ErrorCode::bad_record, "'clock_mhz' is {}; it must be from 1 to 100000",
+               excerpt(to_line(value)));
+    }
+    return static_cast<double>(*clock);
+}
+
+/// Returns false for a field that the format does not define.
+bool read_field(Launch& launch, const std::string& field, const Json& value) {
+    if (field == "source") {
+        launch.sources = texts_of<std::filesystem::path>(value, field);
+    } else if (field == "code") {
+        launch.code = text_of(value, field);
+    } else if (field == "language") {
+        launch.language = static_cast<Language>(choose(field, text_of(value, field), language_names));
+    } else if (field == "kernel") {
+        launch.kernel = trim(text_of(value, field));
+    } else if (field == "global") {
+        launch.global = sizes_of(value, "the global size");
+    } else if (field == "local") {
+        launch.local = sizes_of(value, "the local size");
+    } else if (field == "defines") {
+        launch.defines = defines_of(value);
+    } else if (field == "include_dirs") {
+        launch.include_dirs = texts_of<std::filesystem::path>(value, field);
+    } else if (field == "options") {
+        launch.options = texts_of<std::string>(value, field);
+    } else if (field == "args") {
+        if (!value.is_structured()) refuse(ErrorCode::bad_record, "'args' must be an object or a list");
+        launch.args = value;
+    } else if (field == "shared_bytes") {
+        launch.shared_bytes = to_count(value, "'shared_bytes'", 0, ErrorCode::bad_record);
+    } else if (field == "device") {
+        launch.device = text_of(value, field);
+    } else if (field == "cache") {
+        launch.conditions.cache = parse_cache(text_of(value, field));
+    } else if (field == "timer") {
+        launch.conditions.timer = parse_timer(text_of(value, field));
+    } else if (field == "clock_mhz") {
+        launch.conditions.clock_mhz = clock_of(value);
+    } else {
+        return field == "time_us" || field == "counters";
+    }
+    return true;
+}
+
+Json shorthand_value(std::string_view name, std::string_view text) {
+    if (text.starts_with('@')) return {{"file", text.substr(1)}};
+    if (text.starts_with('{') || text.starts_with('[') || text == "true" || text == "false") {
+        return parse_json(text, fmt::format("argument '{}'", name), ErrorCode::bad_argument);
+    }
+    const auto parts = split(text, ",");
+    return parts.size() == 1 || name.ends_with(".file") ? Json(text) : Json(parts);
+}
+
+}  // namespace
+
+Launch parse_launch(const Json& record, const std::filesystem::path& root) {
+    if (!record.is_object()) {
+        refuse(ErrorCode::bad_record,
+               R"(a launch record must be a JSON object, such as {{"source": "saxpy.cl"}})");
+    }
+    Launch launch;
+    launch.root = root;
+    for (const auto& [field, value] : record.items()) {
+        const bool known = !value.is_null() && read_field(launch, to_lower(trim(field)), value);
+        if (!known) launch.extra[field] = value;
+    }
+    return launch;
+}
+
+std::vector<std::uint64_t> parse_sizes(std::string_view text) {
+    return sizes_of(Json(text), "a size");
+}
+
+void set_argument(Launch& launch, std::string_view assignment) {
+    const auto equals = assignment.find('=');
+    const std::string_view name = trim(assignment.substr(0, equals));
+    if (equals == std::string_view::npos || name.empty()) {
+        refuse(ErrorCode::bad_argument, "'{}' is not NAME=VALUE, such as n=16M", excerpt(assignment));
+    }
+    Json* place = &launch.args;
+    for (const std::string_view key : split(name, ".")) {
+        if (!place->is_object() && !place->is_null()) {
+            refuse(ErrorCode::bad_argument, "'{}' sets a field of something that already has a value", name);
+        }
+        place = &(*place)[std::string(key)];
+    }
+    *place = shorthand_value(name, trim(assignment.substr(equals + 1)));
+}
+
+}  // namespace perfcast

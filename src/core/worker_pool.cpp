@@ -1,0 +1,188 @@
+#include "core/worker_pool.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <new>
+#include <system_error>
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/text.hpp"
+
+namespace perfcast {
+namespace {
+
+constexpr int out_of_memory_status = 75;
+
+bool send_all(int socket, const void* data, std::size_t size) {
+    for (const auto* next = static_cast<const char*>(data); size > 0;) {
+        const ssize_t sent = ::send(socket, next, size, MSG_NOSIGNAL);
+        if (sent < 0 && errno == EINTR) continue;
+        if (sent <= 0) return false;
+        next += sent;
+        size -= static_cast<std::size_t>(sent);
+    }
+    return true;
+}
+
+bool receive_all(int socket, void* data, std::size_t size) {
+    for (auto* next = static_cast<char*>(data); size > 0;) {
+        const ssize_t received = ::recv(socket, next, size, 0);
+        if (received < 0 && errno == EINTR) continue;
+        if (received <= 0) return false;
+        next += received;
+        size -= static_cast<std::size_t>(received);
+    }
+    return true;
+}
+
+bool send_message(int socket, const std::string& message) {
+    const std::size_t size = message.size();
+    return send_all(socket, &size, sizeof size) && send_all(socket, message.data(), size);
+}
+
+std::optional<std::string> receive_message(int socket) {
+    std::size_t size = 0;
+    if (!receive_all(socket, &size, sizeof size)) return std::nullopt;
+    std::string message(size, '\0');
+    if (!receive_all(socket, message.data(), size)) return std::nullopt;
+    return message;
+}
+
+void lower_limit(int resource, rlim_t most) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0) return;
+    limit.rlim_cur = std::min(limit.rlim_cur, most);
+    setrlimit(resource, &limit);
+}
+
+[[noreturn]] void refuse_to_start() {
+    refuse(ErrorCode::limit_exceeded, "cannot start a worker process: {}",
+           std::generic_category().message(errno));
+}
+
+}  // namespace
+
+WorkerPool::WorkerPool(std::size_t size, Handler handler, Limits limits)
+    : workers_(size), handler_(std::move(handler)), limits_(limits) {}
+
+WorkerPool::~WorkerPool() {
+    for (Worker& worker : workers_) stop(worker);
+}
+
+void WorkerPool::exit_out_of_memory() {
+    _exit(out_of_memory_status);
+}
+
+unsigned WorkerPool::available_cores() {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores)) : 1;
+}
+
+void WorkerPool::start(Worker& worker) {
+    std::array<int, 2> sockets{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) refuse_to_start();
+    worker.process = fork();
+    if (worker.process == 0) {
+        close(sockets[0]);
+        for (const Worker& sibling : workers_) {
+            if (sibling.socket >= 0) close(sibling.socket);
+        }
+        serve(sockets[1]);
+    }
+    close(sockets[1]);
+    if (worker.process < 0) {
+        close(sockets[0]);
+        refuse_to_start();
+    }
+    worker.socket = sockets[0];
+}
+
+void WorkerPool::serve(int socket) const {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    lower_limit(RLIMIT_CORE, 0);
+    if (limits_.memory_bytes > 0) lower_limit(RLIMIT_DATA, limits_.memory_bytes);
+    std::set_new_handler(exit_out_of_memory);
+    // Whatever a library prints must not land among the parent's results.
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    try {
+        while (const auto request = receive_message(socket)) {
+            if (!send_message(socket, handler_(*request))) break;
+        }
+    } catch (...) {
+        _exit(1);  // The child must never unwind into its copy of the parent's stack.
+    }
+    _exit(0);
+}
+
+int WorkerPool::stop(Worker& worker) {
+    int status = 0;
+    if (worker.process > 0) {
+        kill(worker.process, SIGKILL);
+        while (waitpid(worker.process, &status, 0) < 0 && errno == EINTR) {
+        }
+        close(worker.socket);
+    }
+    worker = {};
+    return status;
+}
+
+void WorkerPool::send(std::size_t worker, const std::string& request) {
+    Worker& chosen = workers_[worker];
+    if (chosen.process < 0 || !send_message(chosen.socket, request)) {
+        stop(chosen);
+        start(chosen);
+        send_message(chosen.socket, request);  // A second failure shows as a crash in `receive`.
+    }
+    chosen.busy = true;
+    chosen.asked = Clock::now();
+}
+
+WorkerPool::Reply WorkerPool::collect(std::size_t index) {
+    Worker& worker = workers_[index];
+    worker.busy = false;
+    if (auto answer = receive_message(worker.socket)) return {.worker = index, .text = std::move(*answer)};
+
+    const int status = stop(worker);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == out_of_memory_status) {
+        return {.worker = index, .status = Reply::Status::out_of_memory};
+    }
+    return {.worker = index,
+            .status = Reply::Status::crashed,
+            // NOLINTNEXTLINE(concurrency-mt-unsafe): a process that forks has one thread.
+            .text = WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                                        : fmt::format("exit status {}", WEXITSTATUS(status))};
+}
+
+std::optional<WorkerPool::Reply> WorkerPool::receive() {
+    if (std::ranges::none_of(workers_, &Worker::busy)) return std::nullopt;
+    std::vector<pollfd> sockets;
+    sockets.reserve(workers_.size());
+    for (const Worker& worker : workers_)
+        sockets.push_back({.fd = worker.busy ? worker.socket : -1, .events = POLLIN});
+
+    constexpr int deadline_check_ms = 50;
+    while (true) {
+        poll(sockets.data(), sockets.size(), deadline_check_ms);
+        for (std::size_t i = 0; i < workers_.size(); ++i) {
+            if (sockets[i].revents == 0 && workers_[i].busy && limits_.time.count() > 0 &&
+                Clock::now() - workers_[i].asked > limits_.time) {
+                stop(workers_[i]);
+                return Reply{.worker = i, .status = Reply::Status::timed_out};
+            }
+        }
+        for (std::size_t i = 0; i < workers_.size(); ++i) {
+            if (sockets[i].revents != 0) return collect(i);
+        }
+    }
+}
+
+}  // namespace perfcast

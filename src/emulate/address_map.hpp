@@ -1,0 +1,27 @@
+// Where objects lie. Each sits in the middle of a region of its own, so that an address names its object even
+// when it is out of bounds on either side.
+#pragma once
+
+#include "emulate/program.hpp"
+
+namespace perfcast::emulate {
+
+inline constexpr unsigned wide_region_bits = 48;
+inline constexpr unsigned narrow_region_bits = 22;  ///< for address spaces with 32-bit pointers
+
+constexpr Word object_base(Index object, bool narrow) {
+    const unsigned bits = narrow ? narrow_region_bits : wide_region_bits;
+    return (Word{object + 1} << bits) + (Word{1} << (bits - 1));
+}
+
+/// The object that a site reaches at `address`.
+inline Index object_at(const Program& program, const Site& site, Word address) {
+    if (site.objects.size() == 1) return site.objects.front();
+    const Word region = address >> ((address >> 32U) == 0 ? narrow_region_bits : wide_region_bits);
+    const auto stray = static_cast<Index>(program.objects.size() - 1);
+    if (region == 0 || region > stray) return stray;
+    const auto object = static_cast<Index>(region - 1);
+    return (program.objects[object].base >> 32U == 0) == (address >> 32U == 0) ? object : stray;
+}
+
+}  // namespace perfcast::emulate

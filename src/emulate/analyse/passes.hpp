@@ -1,0 +1,20 @@
+// The steps from a lowered program to one that is ready to run, in their order.
+#pragma once
+
+#include "emulate/program.hpp"
+
+namespace perfcast::emulate {
+
+/// Drops every operation that no branch or address depends on, and marks the objects that steer.
+void slice(Program& program);
+
+/// What each register depends on. Also sets the sources of the branches and of each site.
+std::vector<Sources> trace_sources(Program& program);
+
+/// Works out how each loop can be counted and skipped.
+void analyse_loops(Program& program, const std::vector<Sources>& sources);
+
+/// Renumbers the registers so that short-lived values share them, which keeps a group's state in cache.
+void pack_registers(Program& program);
+
+}  // namespace perfcast::emulate

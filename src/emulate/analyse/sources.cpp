@@ -1,0 +1,74 @@
+// Follows values forward from group ids and from memory.
+#include "emulate/analyse/passes.hpp"
+
+namespace perfcast::emulate {
+namespace {
+
+class SourceTracer {
+public:
+    explicit SourceTracer(const Program& program)
+        : program_(&program), registers_(program.register_bits.size()) {
+        for (const Input& input : program.inputs) {
+            const bool is_group_id =
+                input.query == frontend::Query::global_id || input.query == frontend::Query::group_id;
+            if (input.kind == Input::Kind::query && is_group_id)
+                registers_[input.reg].group_ids = static_cast<std::uint8_t>(1U << input.index);
+        }
+        for (const Object& object : program.objects) {
+            const bool has_data = object.parameter && !object.size && object.space != AddressSpace::local;
+            contents_.push_back(
+                {.buffers = has_data ? Sources::bit_of(*object.parameter) : 0, .memory = true});
+        }
+        contents_.back().unknown = true;
+    }
+
+    std::vector<Sources> run() {
+        while (grew_) {
+            grew_ = false;
+            for (const Block& block : program_->blocks) {
+                for (const Op& op : block.ops) follow(op);
+                for (const Edge& edge : block.edges) {
+                    for (const Move& move : edge.moves)
+                        grew_ |= registers_[move.to].merge(registers_[move.from]);
+                }
+            }
+        }
+        return std::move(registers_);
+    }
+
+private:
+    void follow(const Op& op) {
+        Sources sources{.unknown = op.code == Opcode::opaque};
+        for_each_input(op, [&](Reg reg) { sources.merge(registers_[reg]); });
+        if (reads_memory(op.code) || writes_memory(op.code)) {
+            const Site& site = program_->sites[op.detail];
+            for (const Index object : site.objects) {
+                if (writes_memory(op.code)) grew_ |= contents_[object].merge(sources);
+                if (reads_memory(op.code)) sources.merge(contents_[object]);
+            }
+            sources.other_groups |= site.is_volatile;
+        }
+        if (op.result != no_reg) grew_ |= registers_[op.result].merge(sources);
+    }
+
+    const Program* program_;
+    std::vector<Sources> registers_;
+    std::vector<Sources> contents_;  ///< by object
+    bool grew_ = true;
+};
+
+}  // namespace
+
+std::vector<Sources> trace_sources(Program& program) {
+    std::vector<Sources> sources = SourceTracer(program).run();
+    for (const Block& block : program.blocks) {
+        if (block.condition != no_reg) program.branch_sources.merge(sources[block.condition]);
+        for (const Op& op : block.ops) {
+            if (op.code != Opcode::access) continue;
+            program.sites[op.detail].address_sources = sources[op.in[0]];
+        }
+    }
+    return sources;
+}
+
+}  // namespace perfcast::emulate

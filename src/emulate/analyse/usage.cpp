@@ -1,0 +1,289 @@
+#include "emulate/analyse/usage.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "emulate/analyse/polynomial.hpp"
+
+namespace perfcast::emulate {
+namespace {
+
+using frontend::Query;
+
+constexpr double usual_trips = 64;
+
+/// A monomial with its symbols sorted into kinds.
+struct Term {
+    double coefficient = 0;
+    std::vector<ScalarId> scalars;
+    std::optional<unsigned> dimension;  ///< of its id
+    double id_count = 1;                ///< how many values that takes
+    bool is_local_id = false;
+    bool has_counter = false;
+    std::vector<Index> buffers;  ///< whose data it holds
+    bool has_other = false;
+
+    [[nodiscard]] bool is_scalars_only() const {
+        return !scalars.empty() && !dimension && !has_counter && buffers.empty() && !has_other;
+    }
+    [[nodiscard]] bool is_plain_id() const { return dimension && !has_counter; }
+};
+
+class UsageAnalysis {
+public:
+    UsageAnalysis(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known)
+        : program_(&program),
+          range_(range),
+          known_(&known),
+          definitions_(find_definitions(program)),
+          polynomials_(program, definitions_, range) {}
+
+    Usage run() {
+        // A rule may need the values that others propose, as `y * width + x < n` needs the width.
+        for (int round = 0; round < 3; ++round) {
+            earlier_ = std::exchange(usage_, {}).scalars;
+            for (const Block& block : program_->blocks) {
+                for (const Op& op : block.ops) study(op);
+            }
+        }
+        return std::move(usage_);
+    }
+
+private:
+    void sort_symbol(Reg symbol, Term& term) const {
+        const Definition& definition = definitions_[symbol];
+        if (definition.is_phi()) {
+            term.has_counter = true;
+        } else if (definition.input == nullptr) {
+            const Op& op = *definition.op;
+            const auto parameter =
+                op.code == Opcode::load
+                    ? program_->objects[program_->sites[op.detail].objects.front()].parameter
+                    : std::nullopt;
+            if (parameter) term.buffers.push_back(*parameter);
+            term.has_other |= !parameter;
+        } else if (const Input& input = *definition.input; input.kind == Input::Kind::parameter) {
+            term.scalars.emplace_back(input.index, input.value);
+        } else {
+            term.dimension = input.index;
+            term.is_local_id = input.query == Query::local_id;
+            const Size3 counts = input.query == Query::group_id ? range_.groups() : range_.global;
+            term.id_count *= static_cast<double>((term.is_local_id ? range_.local : counts)[input.index]);
+        }
+    }
+
+    [[nodiscard]] std::vector<Term> terms_of(const Polynomial& polynomial) const {
+        std::vector<Term> terms;
+        for (const auto& [monomial, coefficient] : polynomial) {
+            if (monomial.empty() || coefficient == 0) continue;
+            Term& term = terms.emplace_back(Term{.coefficient = coefficient});
+            for (const Reg symbol : monomial) sort_symbol(symbol, term);
+        }
+        return terms;
+    }
+
+    [[nodiscard]] double value_of(ScalarId scalar) const {
+        if (const auto found = known_->find(scalar); found != known_->end()) return found->second;
+        const auto found = earlier_.find(scalar);
+        return found != earlier_.end() ? found->second.value : 1;
+    }
+
+    /// How far a term moves for one step of its id or counter, leaving out the scalar `except`.
+    [[nodiscard]] double step_of(const Term& term, const ScalarId* except = nullptr) const {
+        double step = std::abs(term.coefficient);
+        for (const ScalarId& scalar : term.scalars)
+            step *= &scalar == except ? 1 : std::max(std::abs(value_of(scalar)), 1.0);
+        return step;
+    }
+
+    ScalarUse& propose(ScalarId scalar, Role role, double value,
+                       std::optional<unsigned> dimension = std::nullopt) {
+        const auto [place, is_new] = usage_.scalars.try_emplace(scalar);
+        ScalarUse& use = place->second;
+        if (is_new || role > use.role || (role == use.role && value > use.value)) {
+            use.role = role;
+            use.value = std::ceil(value);
+            use.dimension = dimension;
+        }
+        return use;
+    }
+
+    void propose_all(Reg reg, Role role, double value) {
+        for (const Term& term : terms_of(polynomials_[reg])) {
+            for (const ScalarId& scalar : term.scalars) propose(scalar, role, value);
+        }
+    }
+
+    void study(const Op& op) {
+        if (op.code == Opcode::access) {
+            study_address(program_->sites[op.detail], terms_of(polynomials_[op.in[0]]));
+        } else if (op.code == Opcode::compare || is_integer_extreme(op)) {
+            study_comparison(op);
+        } else if (op.code >= Opcode::unsigned_divide && op.code <= Opcode::signed_remainder) {
+            // Dividing an id folds the launch into rows.
+            const bool folds = std::ranges::any_of(terms_of(polynomials_[op.in[0]]), [](const Term& term) {
+                return term.dimension && !term.is_local_id;
+            });
+            propose_all(op.in[1], Role::divisor,
+                        folds && range_.dimensions == 1
+                            ? std::exp2(std::floor(std::log2(range_.item_count()) / 2))
+                            : 2);
+        } else if (op.code >= Opcode::shift_left && op.code <= Opcode::signed_shift_right) {
+            propose_all(op.in[1], Role::shift, 2);
+        }
+    }
+
+    void study_comparison(const Op& op) {
+        const Polynomial gap = difference(polynomials_[op.in[0]], polynomials_[op.in[1]]);
+        const std::vector<Term> terms = terms_of(gap);
+        const auto counter = std::ranges::find_if(terms, &Term::has_counter);
+        const bool is_equality =
+            op.code == Opcode::compare && static_cast<Relation>(op.detail) <= Relation::not_equal;
+        const bool has_id = std::ranges::any_of(terms, &Term::is_plain_id);
+        for (const Term& term : terms) {
+            if (counter != terms.end()) study_loop_term(term, *counter, terms);
+            if (!term.is_scalars_only()) continue;
+            ScalarUse& use = propose(term.scalars.front(), Role::flag, 1);
+            if (terms.size() == 1 && gap.size() == 2)
+                use.alternatives.push_back(-gap.begin()->second / term.coefficient);
+            if (has_id && (!is_equality || counter != terms.end()))
+                study_guard(term, terms, counter != terms.end() ? &*counter : nullptr);
+        }
+    }
+
+    void study_loop_term(const Term& term, const Term& counter, const std::vector<Term>& terms) {
+        for (const Index buffer : term.buffers) {
+            BufferUse& use = usage_.buffers[buffer];
+            use.bounds_loop = true;
+            use.holds_offsets |= std::ranges::any_of(terms, [&](const Term& other) {
+                return !other.buffers.empty() && other.coefficient * term.coefficient < 0;
+            });
+        }
+        for (const ScalarId& scalar : term.scalars) {
+            if (term.has_counter) {
+                propose(scalar, Role::stride, 1);
+            } else if (term.is_scalars_only() && term.coefficient * counter.coefficient > 0) {
+                propose(scalar, Role::offset, 0);
+            } else if (term.is_scalars_only()) {
+                const double step = step_of(counter) / std::abs(term.coefficient);
+                const double length = step > 16 ? 4 * step : usual_trips * std::min(step, 1.0);
+                propose(scalar, Role::loop_bound,
+                        std::pow(length, 1.0 / static_cast<double>(term.scalars.size())))
+                    .bounds_loop |= step <= 16;
+            }
+        }
+    }
+
+    /// Makes `bound` just large enough for every work-item to pass.
+    void study_guard(const Term& bound, const std::vector<Term>& terms, const Term* counter) {
+        double reach = 0;
+        double finest = HUGE_VAL;
+        std::optional<unsigned> dimension;
+        bool is_one_dimension = true;
+        bool is_local = true;
+        for (const Term& term : terms) {
+            if (!term.is_plain_id()) continue;
+            if (term.coefficient * bound.coefficient > 0) {
+                propose(bound.scalars.front(), Role::offset, 0);
+                return;
+            }
+            reach += step_of(term) * (term.id_count - 1);
+            finest = std::min(finest, step_of(term));
+            is_one_dimension &= dimension.value_or(*term.dimension) == term.dimension;
+            is_local &= term.is_local_id;
+            dimension = term.dimension;
+        }
+        if (is_local && counter != nullptr) return;  // The group shares out a loop, whose bound this is.
+        const double value = std::pow((reach + finest) / std::abs(bound.coefficient),
+                                      1.0 / static_cast<double>(bound.scalars.size()));
+        const Role role = bound.scalars.size() > 1 || is_local ? Role::factor : Role::guard;
+        for (const ScalarId& scalar : bound.scalars) {
+            const bool completes = bound.scalars.size() > 1 && &scalar == &least_settled(bound);
+            propose(scalar, role, completes ? (reach + finest) / step_of(bound, &scalar) : value,
+                    is_one_dimension && !is_local ? dimension : std::nullopt);
+        }
+    }
+
+    /// The scalar of a product that is freest to make the product come out right.
+    [[nodiscard]] const ScalarId& least_settled(const Term& term) const {
+        return *std::ranges::min_element(term.scalars, {}, [&](const ScalarId& scalar) {
+            if (known_->contains(scalar)) return static_cast<int>(Role::guard) + 1;
+            return earlier_.contains(scalar) ? static_cast<int>(earlier_.at(scalar).role) : 0;
+        });
+    }
+
+    void study_address(const Site& site, const std::vector<Term>& terms) {
+        const Object& object = program_->objects[site.objects.front()];
+        if (object.parameter && site.space != AddressSpace::image) {
+            std::optional<ScalarType>& type = usage_.buffers[*object.parameter].accessed_as;
+            if (!type || site.kind == AccessKind::load) type = site.element;
+        }
+        for (const Term& term : terms) {
+            const double room =
+                object.size ? std::floor(static_cast<double>(*object.size) / std::abs(term.coefficient))
+                            : range_.item_count();
+            for (const Index buffer : term.buffers) {
+                std::optional<double>& limit = usage_.buffers[buffer].index_limit;
+                limit =
+                    std::min(limit.value_or(room),
+                             term.scalars.empty()
+                                 ? room
+                                 : std::max(room / step_of(term) * std::abs(term.coefficient), usual_trips));
+            }
+            if (term.is_local_id && term.scalars.empty() && object.size &&
+                site.space == AddressSpace::local && room >= 1) {
+                std::uint64_t& limit = usage_.local_limit[term.dimension.value_or(0)];
+                limit = std::min(limit, static_cast<std::uint64_t>(std::min(room, 1e9)));
+            }
+            if (term.is_scalars_only() && term.scalars.size() == 1) {
+                propose(term.scalars.front(), Role::offset, 0);
+            } else if (!term.scalars.empty() && !term.is_scalars_only()) {
+                study_pitch(term, site, terms);
+            }
+        }
+    }
+
+    /// Makes `term` step over all that the simpler terms cover.
+    void study_pitch(const Term& term, const Site& site, const std::vector<Term>& terms) {
+        const ScalarId& scalar = least_settled(term);
+        const double step = step_of(term, &scalar);
+        propose(scalar, Role::stride, std::max(site.element.bytes / step, 1.0));
+        for (const Term& inner : terms) {
+            if (inner.scalars.size() >= term.scalars.size() ||
+                std::ranges::find(inner.scalars, scalar) != inner.scalars.end())
+                continue;
+            if (inner.is_plain_id() && (inner.dimension != term.dimension || term.has_counter)) {
+                propose(scalar, inner.is_local_id ? Role::loop_bound : Role::pitch,
+                        step_of(inner) * inner.id_count / step);
+            } else if (inner.has_counter) {
+                propose(scalar, Role::loop_bound,
+                        std::min(step_of(inner) * usual_trips / step, 16 * usual_trips));
+            }
+        }
+    }
+
+    const Program* program_;
+    NdRange range_;
+    const std::map<ScalarId, double>* known_;
+    Definitions definitions_;
+    Polynomials polynomials_;
+    std::map<ScalarId, ScalarUse> earlier_;
+    Usage usage_;
+};
+
+}  // namespace
+
+unsigned dimensions_used(const Program& program) {
+    unsigned dimensions = 0;
+    for (const Input& input : program.inputs) {
+        if (input.kind == Input::Kind::query && input.query <= Query::group_id)
+            dimensions = std::max(dimensions, input.index + 1);
+    }
+    return dimensions;
+}
+
+Usage analyse_usage(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known) {
+    return UsageAnalysis(program, range, known).run();
+}
+
+}  // namespace perfcast::emulate

@@ -1,0 +1,202 @@
+// Lowers calls: LLVM's intrinsics, our own, and functions that nobody defined.
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "emulate/lower/builder.hpp"
+#include "frontend/intrinsics.hpp"
+
+namespace perfcast::emulate {
+namespace {
+
+using frontend::Combine;
+using frontend::Intrinsic;
+namespace id = llvm::Intrinsic;
+
+/// One lane of an intrinsic's first three arguments.
+struct Lane {
+    unsigned bits;
+    Reg x, y, z;
+};
+
+Reg funnel_shift(Builder& b, const Lane& in, bool left) {
+    // Shifts by the whole width give 0 here, which is what an amount of 0 needs.
+    const Reg amount = b.emit(Opcode::unsigned_remainder, in.bits, {in.z, b.constant(in.bits)});
+    const Reg rest = b.emit(Opcode::subtract, in.bits, {b.constant(in.bits), amount});
+    return b.emit(Opcode::bit_or, in.bits,
+                  {b.emit(Opcode::shift_left, in.bits, {in.x, left ? amount : rest}),
+                   b.emit(Opcode::shift_right, in.bits, {in.y, left ? rest : amount})});
+}
+
+Reg is_negative(Builder& b, unsigned bits, Reg value) {
+    return b.compare(Relation::signed_less, bits, value, b.constant(0));
+}
+
+/// The wrapped result of a sum, difference or product, and whether it wrapped.
+std::pair<Reg, Reg> checked(Builder& b, const llvm::BinaryOpIntrinsic& call, const Lane& in) {
+    if (call.getBinaryOp() == llvm::Instruction::Mul) {
+        const Reg product = b.emit(Opcode::multiply, in.bits, {in.x, in.y});
+        const Reg back = b.emit(call.isSigned() ? Opcode::signed_divide : Opcode::unsigned_divide, in.bits,
+                                {product, in.x});
+        return {product, b.emit(Opcode::bit_and, 1,
+                                {b.compare(Relation::not_equal, in.bits, in.x, b.constant(0)),
+                                 b.compare(Relation::not_equal, in.bits, back, in.y)})};
+    }
+    const bool adds = call.getBinaryOp() == llvm::Instruction::Add;
+    const Reg result = b.emit(adds ? Opcode::add : Opcode::subtract, in.bits, {in.x, in.y});
+    const Reg wrong_way = b.compare(call.isSigned() ? Relation::signed_less : Relation::less, in.bits,
+                                    adds ? result : in.x, adds ? in.x : result);
+    return {result, call.isSigned() ? b.emit(Opcode::bit_xor, 1, {wrong_way, is_negative(b, in.bits, in.y)})
+                                    : wrong_way};
+}
+
+Reg saturating(Builder& b, const llvm::SaturatingInst& call, const Lane& in) {
+    const auto [result, wrapped] = checked(b, call, in);
+    Reg limit = b.constant(call.getBinaryOp() == llvm::Instruction::Add ? low_bits(in.bits) : 0);
+    if (call.isSigned())
+        limit =
+            b.emit(Opcode::add, in.bits, {b.constant(low_bits(in.bits - 1)), is_negative(b, in.bits, in.x)});
+    return b.select(in.bits, wrapped, limit, result);
+}
+
+Reg swap_bytes(Builder& b, const Lane& in) {
+    Regs bytes;
+    for (unsigned at = in.bits; at > 0; at -= 8)
+        bytes.push_back(b.bit_field({in.x}, {{.bits = in.bits}}, at - 8, 8));
+    return b.bit_field(bytes, Leaves(bytes.size(), {.bits = 8}), 0, in.bits);
+}
+
+std::optional<Reg> lower_lane(Builder& b, const llvm::CallBase& call, const Lane& in, unsigned to) {
+    if (const auto function = frontend::math_function_of(call))
+        return b.emit(Opcode::math, to, {in.x, in.y}, *function);
+    if (const auto* limited = llvm::dyn_cast<llvm::SaturatingInst>(&call)) return saturating(b, *limited, in);
+    switch (call.getIntrinsicID()) {
+    case id::fma:
+    case id::fmuladd: return b.emit(Opcode::fused_multiply_add, to, {in.x, in.y, in.z});
+    case id::smin: return b.combine(Combine::signed_min, to, in.x, in.y);
+    case id::smax: return b.combine(Combine::signed_max, to, in.x, in.y);
+    case id::umin: return b.combine(Combine::unsigned_min, to, in.x, in.y);
+    case id::umax: return b.combine(Combine::unsigned_max, to, in.x, in.y);
+    case id::abs:
+        return b.combine(Combine::signed_max, to, in.x, b.emit(Opcode::subtract, to, {b.constant(0), in.x}));
+    case id::ctpop: return b.emit(Opcode::count_ones, to, {in.x});
+    case id::ctlz: return b.emit(Opcode::leading_zeros, to, {in.x});
+    case id::cttz: return b.emit(Opcode::trailing_zeros, to, {in.x});
+    case id::bitreverse: return b.emit(Opcode::reverse_bits, to, {in.x});
+    case id::bswap: return swap_bytes(b, in);
+    case id::fshl: return funnel_shift(b, in, true);
+    case id::fshr: return funnel_shift(b, in, false);
+    case id::ptrmask: return b.emit(Opcode::bit_and, to, {in.x, in.y});
+    case id::fptosi_sat: return b.emit(Opcode::float_to_signed, to, {in.x}, in.bits);
+    case id::fptoui_sat: return b.emit(Opcode::float_to_unsigned, to, {in.x}, in.bits);
+    case id::is_fpclass:
+        return b.emit(
+            Opcode::float_class, in.bits, {in.x},
+            static_cast<std::uint32_t>(llvm::cast<llvm::ConstantInt>(call.getArgOperand(1))->getZExtValue()));
+    case id::expect:
+    case id::canonicalize: return in.x;
+    default: return std::nullopt;
+    }
+}
+
+std::optional<Regs> lower_wide_extreme(Builder& b, const llvm::MinMaxIntrinsic& call) {
+    const Leaves parts = leaves_of(call.getType()->getScalarType(), b.layout());
+    const Regs x = b.regs(call.getLHS());
+    const Regs y = b.regs(call.getRHS());
+    Regs result;
+    for (std::size_t at = 0; at < x.size(); at += parts.size()) {
+        const auto element = [&](const Regs& all) {
+            return Regs(llvm::ArrayRef(all).slice(at, parts.size()));
+        };
+        const Reg first_wins = lower_comparison(b, call.getPredicate(), element(x), element(y), parts);
+        for (std::size_t i = 0; i < parts.size(); ++i)
+            result.push_back(b.select(parts[i].bits, first_wins, x[at + i], y[at + i]));
+    }
+    return result;
+}
+
+std::optional<Regs> lower_lanes(Builder& b, const llvm::CallBase& call) {
+    if (call.arg_empty() || !call.getType()->isSized() || !call.getArgOperand(0)->getType()->isSized())
+        return std::nullopt;
+    if (call.getArgOperand(0)->getType()->getScalarSizeInBits() > 64) {
+        const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&call);
+        return extreme != nullptr ? lower_wide_extreme(b, *extreme) : std::nullopt;
+    }
+    const auto lane = [&](std::size_t i) {
+        const auto argument = [&](unsigned index) {
+            const Regs regs = b.regs(call.getArgOperand(index < call.arg_size() ? index : 0));
+            return regs[i % regs.size()];
+        };
+        return Lane{.bits = b.leaves(call.getArgOperand(0)).front().bits,
+                    .x = argument(0),
+                    .y = argument(1),
+                    .z = argument(2)};
+    };
+    const Leaves to = b.leaves(&call);
+    Regs result(to.size());
+    const auto* flagged = llvm::dyn_cast<llvm::WithOverflowInst>(&call);
+    for (std::size_t i = 0; flagged != nullptr && i < to.size() / 2; ++i) {
+        std::tie(result[i], result[i + (to.size() / 2)]) = checked(b, *flagged, lane(i));
+    }
+    for (std::size_t i = 0; flagged == nullptr && i < to.size(); ++i) {
+        const auto reg = lower_lane(b, call, lane(i), to[i].bits);
+        if (!reg) return std::nullopt;
+        result[i] = *reg;
+    }
+    return result;
+}
+
+Regs across_lanes(Builder& b, const llvm::CallBase& call, Opcode code, Reg second, std::uint32_t detail) {
+    const Regs values = b.regs(call.getArgOperand(0));
+    Regs result;
+    for (const auto& [i, leaf] : llvm::enumerate(b.leaves(&call)))
+        result.push_back(b.emit(code, leaf.bits, {values[i], second}, detail));
+    return result;
+}
+
+std::optional<Regs> lower_own(Builder& b, const llvm::CallBase& call, Intrinsic intrinsic) {
+    const auto choice = [&](unsigned index) { return frontend::choice_of(call, index); };
+    switch (intrinsic) {
+    case Intrinsic::query: return Regs{b.query(static_cast<frontend::Query>(choice(0)), choice(1))};
+    case Intrinsic::barrier: return Regs{};  // A group runs in step.
+    case Intrinsic::shuffle:
+        return across_lanes(b, call, Opcode::shuffle, b.reg(call.getArgOperand(1)), choice(0));
+    case Intrinsic::ballot: return across_lanes(b, call, Opcode::ballot, no_reg, 0);
+    case Intrinsic::collective: {
+        const Collective kind{.scope = static_cast<frontend::Scope>(choice(0)),
+                              .gather = static_cast<frontend::Gather>(choice(1)),
+                              .combine = static_cast<Combine>(choice(2))};
+        return across_lanes(b, call, Opcode::collective, no_reg, std::bit_cast<std::uint32_t>(kind));
+    }
+    case Intrinsic::image_read:
+    case Intrinsic::image_write: return lower_image_access(b, call);
+    case Intrinsic::image_query:
+        return Regs{b.emit(Opcode::image_query, 32, {b.reg(call.getArgOperand(0))}, choice(0))};
+    case Intrinsic::opaque: return b.make_up(call);
+    case Intrinsic::rounding:
+    case Intrinsic::math: break;
+    }
+    return lower_lanes(b, call);
+}
+
+std::string callee_name(const llvm::CallBase& call) {
+    if (call.isInlineAsm()) return "inline assembly";
+    if (call.getCalledFunction() == nullptr) return "a call through a pointer";
+    const std::string name = llvm::demangle(call.getCalledFunction()->getName());
+    return name.substr(0, name.find('('));
+}
+
+}  // namespace
+
+Regs lower_call(Builder& builder, const llvm::CallBase& call) {
+    std::optional<Regs> result;
+    if (const auto own = frontend::intrinsic_of(call)) {
+        result = lower_own(builder, call, *own);
+    } else if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&call)) {
+        if (intrinsic->isAssumeLikeIntrinsic() || call.getIntrinsicID() == id::trap)
+            return builder.make_up(call);
+        result = lower_lanes(builder, call);
+    }
+    return result ? *result : builder.unknown(call, callee_name(call));
+}
+
+}  // namespace perfcast::emulate

@@ -1,0 +1,12 @@
+// From optimised IR to the emulator's form.
+#pragma once
+
+#include "emulate/program.hpp"
+#include "perfcast/kernel.hpp"
+
+namespace perfcast::emulate {
+
+/// Every operation of the kernel, with each block's cost, and its loops found but not analysed.
+Program lower(const Kernel& kernel);
+
+}  // namespace perfcast::emulate

@@ -1,0 +1,142 @@
+#include "emulate/observe/coalescing.hpp"
+
+#include <span>
+
+namespace perfcast::emulate {
+namespace {
+
+using RequestCost = CoalescingObserver::RequestCost;
+
+constexpr unsigned bank_bytes = 4;
+
+struct Request {
+    const Word* addresses;
+    Word lanes;
+    unsigned bytes;
+};
+
+/// The active addresses among `count` lanes from `start`, in order.
+std::span<Word> sorted_addresses(const Request& request, unsigned start, unsigned count,
+                                 std::array<Word, 64>& storage) {
+    std::size_t size = 0;
+    for (Word rest = (request.lanes >> start) & low_bits(count); rest != 0; rest &= rest - 1)
+        storage[size++] = request.addresses[start + std::countr_zero(rest)];
+    const std::span<Word> addresses(storage.data(), size);
+    if (!std::ranges::is_sorted(addresses)) std::ranges::sort(addresses);
+    return addresses;
+}
+
+double distinct_units(std::span<const Word> sorted, unsigned unit_bytes) {
+    const auto shift = static_cast<unsigned>(std::countr_zero(unit_bytes));
+    unsigned count = 1;
+    for (std::size_t i = 1; i < sorted.size(); ++i)
+        count += (sorted[i] >> shift) != (sorted[i - 1] >> shift) ? 1 : 0;
+    return count;
+}
+
+unsigned longest_run(std::span<const Word> sorted) {
+    unsigned longest = 1;
+    unsigned run = 1;
+    for (std::size_t i = 1; i < sorted.size(); ++i) {
+        run = sorted[i] == sorted[i - 1] ? run + 1 : 1;
+        longest = std::max(longest, run);
+    }
+    return longest;
+}
+
+/// Whether each active lane reads what the lane `apart` from it reads.
+bool reads_in_pairs(const Request& request, unsigned apart) {
+    for (Word rest = request.lanes; rest != 0; rest &= rest - 1) {
+        const auto lane = static_cast<unsigned>(std::countr_zero(rest));
+        if (((request.lanes >> (lane ^ apart)) & 1U) != 0 &&
+            request.addresses[lane] != request.addresses[lane ^ apart])
+            return false;
+    }
+    return true;
+}
+
+/// The banks serve as many lanes at a time as they have room for, and each distinct word of a bank in turn.
+void count_bank_cycles(const Request& request, AccessKind kind, const Target& target, RequestCost& cost) {
+    const unsigned unit = std::max(request.bytes, bank_bytes);
+    const unsigned slots = std::max(target.shared_banks * bank_bytes / unit, 1U);
+    const bool is_paired = unit > bank_bytes && kind == AccessKind::load &&
+                           (reads_in_pairs(request, 1) || reads_in_pairs(request, 2));
+    const unsigned lanes_at_once = std::min(slots * (is_paired ? 2 : 1), target.warp_size);
+    const auto shift = static_cast<unsigned>(std::countr_zero(unit));
+
+    std::array<Word, 64>
+        storage;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled before it is read.
+    for (unsigned start = 0; start < target.warp_size; start += lanes_at_once) {
+        std::array<std::uint8_t, 64> queued{};
+        unsigned longest = 0;
+        Word previous = ~Word{0};
+        for (const Word address : sorted_addresses(request, start, lanes_at_once, storage)) {
+            if ((address >> shift) != previous)
+                longest = std::max<unsigned>(longest, ++queued[(address >> shift) & (slots - 1)]);
+            previous = address >> shift;
+        }
+        cost[counter::bank_cycles] += longest;
+        cost[counter::ideal_bank_cycles] += std::min(longest, 1U);
+    }
+}
+
+RequestCost measure(const Request& request, const Site& site, const Target& target) {
+    std::array<Word, 64>
+        storage;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled before it is read.
+    const std::span<const Word> sorted = sorted_addresses(request, 0, target.warp_size, storage);
+    const double distinct = distinct_units(sorted, 1);
+    RequestCost cost{};
+    cost[counter::useful_bytes] = distinct * request.bytes;
+    if (site.kind == AccessKind::atomic) cost[counter::same_address_turns] = longest_run(sorted);
+    if (site.space != AddressSpace::local) {
+        cost[counter::sectors] = distinct_units(sorted, target.sector_bytes);
+        cost[counter::lines] = distinct_units(sorted, target.line_bytes);
+    }
+    if (site.space == AddressSpace::constant) {
+        // The constant cache broadcasts one address at a time.
+        cost[counter::bank_cycles] = distinct;
+        cost[counter::ideal_bank_cycles] = 1;
+    } else {
+        count_bank_cycles(request, site.kind, target, cost);
+    }
+    return cost;
+}
+
+/// Makes `pattern` that of `request`, and returns whether it already was.
+bool follows(CoalescingObserver::Pattern& pattern, const Request& request, Word origin, unsigned warp_size) {
+    Word differences = pattern.lanes ^ request.lanes;
+    pattern.lanes = request.lanes;
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+        const Word offset = (request.addresses[lane] - origin) & -((request.lanes >> lane) & 1U);
+        differences |= offset ^ pattern.offsets[lane];
+        pattern.offsets[lane] = offset;
+    }
+    return differences == 0;
+}
+
+PERFCAST_VECTORISED void observe(const Access& access, const Target& target,
+                                 CoalescingObserver::Pattern& pattern) {
+    // Moving a request along the banks changes nothing, but moving it within a line may.
+    const Word period = access.site.space == AddressSpace::local ? bank_bytes : target.line_bytes;
+    access.lanes.for_each_warp(target.warp_size, [&](unsigned start, Word lanes) {
+        const Request request{.addresses = access.physical + start, .lanes = lanes, .bytes = access.bytes};
+        const Word origin = request.addresses[std::countr_zero(lanes)];
+        if (!follows(pattern, request, origin, target.warp_size)) pattern.by_alignment = {};
+        const Word alignment = origin & (period - 1);
+        const std::size_t slot = ((alignment >> 2U) ^ (alignment >> 5U)) % pattern.alignments.size();
+        std::optional<RequestCost>& cost = pattern.by_alignment[slot];
+        if (!cost || pattern.alignments[slot] != alignment) cost = measure(request, access.site, target);
+        pattern.alignments[slot] = alignment;
+        for (std::size_t i = 0; i < cost->size(); ++i) access.counters[i] += (*cost)[i];
+    });
+}
+
+}  // namespace
+
+void CoalescingObserver::on_access(const Access& access) {
+    std::unique_ptr<Pattern>& pattern = last_[access.index];
+    if (!pattern) pattern = std::make_unique<Pattern>();
+    observe(access, target_, *pattern);
+}
+
+}  // namespace perfcast::emulate

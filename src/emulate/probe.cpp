@@ -1,0 +1,73 @@
+// Measures reuse within one work-group, and what it shares with its neighbour in each dimension.
+#include "emulate/observe/coalescing.hpp"
+#include "emulate/observe/reuse.hpp"
+#include "emulate/survey.hpp"
+
+namespace perfcast::emulate {
+namespace {
+
+/// One group's footprint.
+struct Probe {
+    Probe(const Program& program, const Size3& group, Interpreter& interpreter,
+          CoalescingObserver& coalescing)
+        : reuse(program) {
+        BoundsObserver bounds(program);
+        interpreter.restart(LoopPolicy::extrapolate, counter::with_reuse);
+        interpreter.watch_with({&coalescing, &reuse, &bounds});
+        interpreter.run_group(group, interpreter.budget().total / 6);
+        interpreter.watch_with({});
+        extents = bounds.extents();
+    }
+
+    ReuseObserver reuse;
+    std::vector<Extent> extents;
+};
+
+void set_miss_ratios(const Program& program, const Tally& tally, Workload& workload) {
+    for (Index site = 0; site < program.sites.size(); ++site) {
+        AccessProfile& access = workload.accesses[site];
+        const double* counters = tally.site(site);
+        // Of a site that this group never ran, nothing is known to hit.
+        access.miss_ratio.fill(1);
+        if (counters[counter::sectors] == 0) continue;
+        for (std::size_t i = 0; i < access.miss_ratio.size(); ++i)
+            access.miss_ratio[i] = std::min(counters[counter::misses + i] / counters[counter::sectors], 1.0);
+        access.first_touch_passes =
+            counters[counter::first_touch_warps] / tally.block(program.sites[site].block)[Tally::warps];
+    }
+}
+
+}  // namespace
+
+void probe_reuse(const Program& program, const Size3& group, Interpreter& interpreter, Workload& workload) {
+    CoalescingObserver coalescing(program);
+    const Probe centre(program, group, interpreter, coalescing);
+    set_miss_ratios(program, interpreter.tally(), workload);
+    for (std::size_t i = 0; i < workload.objects.size(); ++i)
+        workload.objects[i].group_span = centre.extents[i].size();
+
+    const double sector = program.target.sector_bytes;
+    for (std::size_t d = 0; d < 3; ++d) {
+        if (workload.range.groups()[d] == 1) continue;
+        Size3 beside = group;
+        beside[d] = group[d] + 1 < workload.range.groups()[d] ? group[d] + 1 : group[d] - 1;
+        const Probe neighbour(program, beside, interpreter, coalescing);
+        const auto fresh = neighbour.reuse.share_not_in(centre.reuse);
+        for (std::size_t i = 0; i < workload.objects.size(); ++i) {
+            ObjectProfile& object = workload.objects[i];
+            if (centre.extents[i].empty()) continue;
+            object.fresh_share[d] = fresh[i].value_or(1);
+            if (neighbour.extents[i].empty()) continue;
+            const double shift = std::max(std::abs(static_cast<double>(neighbour.extents[i].begin) -
+                                                   static_cast<double>(centre.extents[i].begin)),
+                                          std::abs(static_cast<double>(neighbour.extents[i].end) -
+                                                   static_cast<double>(centre.extents[i].end)));
+            object.group_shift[d] = shift;
+            // Where several groups share each sector, a pair of them shows all or nothing.
+            if (shift > 0 && shift < sector && (fresh[i] == 0 || fresh[i] == 1))
+                object.fresh_share[d] = shift / sector;
+        }
+    }
+}
+
+}  // namespace perfcast::emulate

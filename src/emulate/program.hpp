@@ -1,0 +1,263 @@
+// A kernel in the emulator's own form: scalar operations on registers that hold a word for each work-item.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/scalars.hpp"
+#include "frontend/operations.hpp"
+#include "perfcast/device.hpp"
+#include "perfcast/workload.hpp"
+
+namespace perfcast::emulate {
+
+using Reg = std::uint32_t;
+using Index = std::uint32_t;
+inline constexpr Reg no_reg = std::numeric_limits<Reg>::max();
+
+enum class Opcode : std::uint8_t {
+    // Pure, and the same in each lane.
+    copy,
+    add,
+    subtract,
+    multiply,
+    multiply_add,
+    multiply_high,  ///< unsigned, of 64-bit words
+    unsigned_divide,
+    signed_divide,
+    unsigned_remainder,
+    signed_remainder,
+    bit_and,
+    bit_or,
+    bit_xor,
+    shift_left,
+    shift_right,
+    signed_shift_right,
+    truncate,
+    sign_extend,  ///< from `detail` bits
+    count_ones,
+    leading_zeros,
+    trailing_zeros,
+    reverse_bits,
+    compare,  ///< by the Relation in `detail`; `bits` is the operands' width
+    select,
+    combine,  ///< by the Combine in `detail`
+    fused_multiply_add,
+    math,            ///< function number `detail`
+    float_compare,   ///< `detail` has a bit for each outcome that is true: equal, greater, less, unordered
+    float_class,     ///< `detail` is an llvm::FPClassTest
+    float_to_float,  ///< this and the next four convert from `detail` bits
+    signed_to_float,
+    unsigned_to_float,
+    float_to_signed,
+    float_to_unsigned,
+
+    // Memory. `detail` is a Site and the first input an address.
+    access,  ///< shows the site to the observers; the operations below move its data
+    load,
+    store,
+    atomic,
+    compare_and_swap,
+    texel_load,  ///< the second input is the channel
+
+    // The rest.
+    texel_address,  ///< (image, sampler flags, x, y, z); `detail` is 1 for float coordinates
+    image_query,    ///< `detail` is an ImageQuery
+    shuffle,        ///< `detail` is a Scope
+    ballot,
+    collective,  ///< `detail` packs a Collective
+    opaque,
+};
+
+constexpr bool is_pure(Opcode code) {
+    return code < Opcode::access;
+}
+constexpr bool writes_memory(Opcode code) {
+    return code == Opcode::store || code == Opcode::atomic || code == Opcode::compare_and_swap;
+}
+constexpr bool reads_memory(Opcode code) {
+    return code >= Opcode::load && code <= Opcode::texel_load && code != Opcode::store;
+}
+
+enum class Relation : std::uint8_t { equal, not_equal, less, less_equal, signed_less, signed_less_equal };
+
+struct Collective {
+    frontend::Scope scope{};
+    frontend::Gather gather{};
+    frontend::Combine combine{};
+    std::uint8_t padding = 0;
+};
+
+struct Op {
+    Opcode code = Opcode::copy;
+    std::uint8_t bits = 64;
+    std::int16_t offset = 0;  ///< of a load or store, from its site's address
+    std::uint32_t detail = 0;
+    Reg result = no_reg;
+    std::array<Reg, 5> in{no_reg, no_reg, no_reg, no_reg, no_reg};
+};
+
+/// Whether `op` takes the smaller or the larger of two integers.
+constexpr bool is_integer_extreme(const Op& op) {
+    const auto how = static_cast<frontend::Combine>(op.detail);
+    return op.code == Opcode::combine && how >= frontend::Combine::signed_min &&
+           how <= frontend::Combine::unsigned_max;
+}
+
+/// A register that is set before a work-group starts.
+struct Input {
+    enum class Kind : std::uint8_t { constant, parameter, query };
+
+    Kind kind = Kind::constant;
+    Reg reg = no_reg;
+    Word value = 0;   ///< the constant, or the offset within the parameter
+    Index index = 0;  ///< the parameter, or the query's dimension
+    unsigned bits = 64;
+    frontend::Query query{};
+};
+
+/// Something that pointers point into. Each has a fixed address, far from the others.
+struct Object {
+    std::string name;
+    AddressSpace space = AddressSpace::global;
+    Word base = 0;
+    std::optional<Index> parameter;
+    std::optional<std::uint64_t> size;  ///< of a variable
+    std::vector<std::byte> initial;     ///< zero beyond these
+    bool steers = false;                ///< its contents reach a branch or an address
+};
+
+/// What a value can depend on.
+struct Sources {
+    std::uint64_t buffers = 0;   ///< the contents of parameters, a bit each; the last bit stands for the rest
+    std::uint8_t group_ids = 0;  ///< a bit for each dimension
+    bool memory = false;
+    bool other_groups = false;  ///< through volatile or atomic accesses
+    bool unknown = false;       ///< through a made-up result
+
+    static std::uint64_t bit_of(Index parameter) { return 1ULL << std::min(parameter, 63U); }
+
+    /// Returns whether this grew.
+    bool merge(const Sources& other) {
+        const Sources before = *this;
+        buffers |= other.buffers;
+        group_ids |= other.group_ids;
+        memory |= other.memory;
+        other_groups |= other.other_groups;
+        unknown |= other.unknown;
+        return *this != before;
+    }
+    bool operator==(const Sources&) const = default;
+};
+
+/// One machine-sized load, store or atomic.
+struct Site {
+    AccessKind kind = AccessKind::load;
+    AddressSpace space = AddressSpace::global;
+    unsigned bytes = 0;  ///< 0 for an image, whose format decides
+    Index block = 0;
+    Word displacement = 0;        ///< added to the address register
+    std::vector<Index> objects;   ///< those that it may reach
+    ScalarType element;           ///< as the IR has it, so without a sign
+    frontend::Combine combine{};  ///< of an atomic
+    bool is_volatile = false;
+    Sources address_sources;
+    SourceLocation location;
+};
+
+struct Move {
+    Reg to = no_reg;
+    Reg from = no_reg;
+};
+
+struct Edge {
+    Index target = 0;
+    std::vector<Move> moves;  ///< set the target's phis, in any order
+};
+
+/// What one pass through a block costs on a GPU, whatever the emulator leaves out of it.
+struct BlockCost {
+    Work work;  ///< arithmetic of one work-item; sites account for memory
+    InstructionMix mix;
+    Chain chain;
+    unsigned live_registers = 0;
+    std::vector<LineProfile> lines;
+};
+
+struct Block {
+    std::vector<Reg> phis;
+    std::vector<Op> ops;
+    Reg condition = no_reg;
+    std::vector<Edge> edges;  ///< none, one, or one for true and one for false
+    Index first_site = 0;
+    std::optional<Index> starts_loop;
+    SourceLocation branch;
+    BlockCost cost;
+};
+
+/// A test of two values that step evenly, which must hold for a loop to go on.
+struct CountedExit {
+    Relation relation = Relation::equal;
+    unsigned bits = 0;
+    Reg left = no_reg;
+    Reg right = no_reg;
+    unsigned counter_bits = 64;  ///< of the narrowest counter behind them
+};
+
+struct Counter {
+    Reg phi = no_reg;
+    unsigned bits = 0;
+};
+
+/// Blocks `header` to `latch`. The latch alone leads back, and the loop is entered only at its header.
+struct Loop {
+    Index header = 0;
+    Index latch = 0;
+    SourceLocation location;
+
+    // Set by `analyse_loops`.
+    std::vector<Counter> counters;  ///< the phis that a skip advances
+    std::vector<CountedExit> counted_exits;
+    bool has_other_exits = false;
+    bool skips_exactly = false;        ///< the counters are all that one iteration hands to the next
+    bool varies = false;               ///< iterations may take different paths
+    std::vector<Reg> exit_state;       ///< the phis that decide when it ends
+    bool exit_state_is_whole = false;  ///< nothing that the loop writes or other lanes hold decides it too
+    Sources exit_sources;
+
+    [[nodiscard]] bool contains(Index block) const { return block >= header && block <= latch; }
+};
+
+/// Blocks are in an order in which every edge but a loop's own leads forward and each loop is contiguous.
+/// Running the first block that has lanes waiting therefore reconverges them as early as possible.
+struct Program {
+    Target target;
+    Signature signature;
+    std::vector<Block> blocks;
+    std::vector<Loop> loops;
+    std::vector<Input> inputs;    ///< registers are written once, until `pack_registers` reuses them
+    std::vector<Site> sites;      ///< in block order
+    std::vector<Object> objects;  ///< the last takes the pointers that lead to no other
+    std::vector<std::uint8_t> register_bits;  ///< by register
+    unsigned machine_registers = 0;
+    Sources branch_sources;
+    std::vector<std::string> warnings;
+
+    [[nodiscard]] Index end_site(Index block) const {
+        return block + 1 < blocks.size() ? blocks[block + 1].first_site : static_cast<Index>(sites.size());
+    }
+};
+
+/// Calls `visit` with each register that `op` reads.
+template <typename AnyOp, typename Visit>
+void for_each_input(AnyOp& op, Visit visit) {
+    for (auto& reg : op.in) {
+        if (reg != no_reg) visit(reg);
+    }
+}
+
+}  // namespace perfcast::emulate

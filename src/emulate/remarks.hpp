@@ -1,0 +1,12 @@
+// What the user should know about a run: stray accesses, loops that were not run out, and made-up data.
+#pragma once
+
+#include "emulate/observe/bounds.hpp"
+#include "emulate/run/interpreter.hpp"
+
+namespace perfcast::emulate {
+
+void add_remarks(const Program& program, const Invocation& invocation, const Interpreter& interpreter,
+                 const BoundsObserver& bounds, Workload& workload);
+
+}  // namespace perfcast::emulate

@@ -1,0 +1,31 @@
+// Sums counts over a range of work-groups or loop iterations from a few of them.
+#pragma once
+
+#include <functional>
+
+#include "emulate/run/tally.hpp"
+
+namespace perfcast::emulate {
+
+/// Interpreted warp instructions: how many there have been, and how many there should be in all.
+struct Budget {
+    std::uint64_t spent = 0;
+    std::uint64_t total = 0;
+
+    /// From here on, every range takes the fewest samples that give an answer.
+    [[nodiscard]] bool is_strained() const { return spent / 3 > total; }
+    [[nodiscard]] bool is_exhausted() const { return spent / 8 > total; }
+};
+
+struct Range {
+    std::uint64_t size = 0;
+    std::function<Counts(std::uint64_t index)> evaluate;
+    std::span<const double> weights;  ///< how much a difference in each count matters
+    bool varies = true;               ///< if not, only the last may differ from the rest
+};
+
+/// Takes both ends and an even spread between them, then bisects wherever neighbours disagree. That is exact
+/// for guards, tails and triangles. Periodic and noisy ranges get a denser spread instead.
+Counts integrate(const Range& range, const Budget& budget, std::uint64_t allowance);
+
+}  // namespace perfcast::emulate

@@ -1,0 +1,18 @@
+// A quick look at one work-group, to tell whether guessed arguments let the kernel do its work.
+#pragma once
+
+#include "perfcast/emulator.hpp"
+
+namespace perfcast::emulate {
+
+struct Trial {
+    bool ends = false;
+    bool stores = false;    ///< it wrote a result, or has none to write
+    double site_share = 0;  ///< of the kernel's accesses, those that ran
+    double accesses = 0;
+    std::uint64_t steps = 0;  ///< what the trial cost
+};
+
+Trial try_middle_group(const Program& program, const Invocation& invocation);
+
+}  // namespace perfcast::emulate

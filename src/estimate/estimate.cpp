@@ -1,0 +1,160 @@
+// Runs the model's stages, and states their results as a Prediction.
+#include "perfcast/estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "estimate/model.hpp"
+
+namespace perfcast {
+namespace {
+
+using model::ratio;
+
+Counters count(const Workload& workload, const model::Residency& residency, const model::Traffic& traffic,
+               const model::Timing& timing) {
+    InstructionMix by_lane;
+    double issued = 0;
+    for (const BlockProfile& block : workload.blocks) {
+        by_lane.add(block.mix, block.lanes);
+        issued += block.warps * block.mix.instructions() * workload.warp_size;
+    }
+    double conflicts = 0;
+    for (const AccessProfile& access : workload.accesses) {
+        if (access.space == AddressSpace::local) conflicts += access.bank_cycles - access.ideal_bank_cycles;
+    }
+    return {
+        .fp32_flops = by_lane.fp32_flops,
+        .fp64_flops = by_lane.fp64_flops,
+        .fp16_flops = by_lane.fp16_flops,
+        .int_ops = by_lane.integer + by_lane.int_multiply,
+        .warp_instructions = timing.warp_instructions.instructions(),
+        .active_lanes_pct = 100 * ratio(by_lane.instructions(), issued),
+        .l1_bytes = traffic.l1_bytes,
+        .l2_bytes = traffic.l2_bytes(),
+        .l2_read_bytes = traffic.l2_read_bytes,
+        .l2_write_bytes = traffic.l2_write_bytes,
+        .dram_bytes = traffic.dram_bytes(),
+        .dram_read_bytes = traffic.dram_read_bytes,
+        .dram_write_bytes = traffic.dram_write_bytes,
+        .l1_hit_pct = 100 * ratio(traffic.l1_read_bytes - traffic.l2_read_bytes + traffic.l1_write_hit_bytes,
+                                  traffic.l1_bytes),
+        // A write needs nothing from DRAM, so it counts as a hit.
+        .l2_hit_pct =
+            100 * std::max(ratio(traffic.l2_bytes() - traffic.dram_read_bytes, traffic.l2_bytes()), 0.0),
+        .shared_bank_conflicts = conflicts,
+        .registers = residency.registers,
+        .spilled_registers = residency.spilled,
+        .shared_bytes_per_group = static_cast<double>(workload.shared_bytes)};
+}
+
+double peak_gops(const Device& device, double lanes, double clock_mhz) {
+    return device.sm_count * lanes * clock_mhz / 1e3;
+}
+
+/// Bandwidth-bound means below the balance point for every kind of operation (Bolet et al.).
+Roofline classify(const Counters& counters, double cold_dram_bytes, const Device& device, double clock_mhz) {
+    const double bytes = std::max(cold_dram_bytes, 1.0);
+    const auto balance = [&](double lanes) {
+        return peak_gops(device, lanes, clock_mhz) / device.dram_gb_per_s;
+    };
+    Roofline roofline{.fp32_intensity = counters.fp32_flops / bytes,
+                      .fp64_intensity = counters.fp64_flops / bytes,
+                      .int_intensity = counters.int_ops / bytes,
+                      .fp32_balance = balance(2 * device.fp32_lanes),
+                      .fp64_balance = balance(2 * device.fp64_lanes),
+                      .int_balance = balance(2 * device.int_lanes)};
+    const bool is_below = roofline.fp32_intensity < roofline.fp32_balance &&
+                          roofline.fp64_intensity < roofline.fp64_balance &&
+                          roofline.int_intensity < roofline.int_balance;
+    roofline.bound = is_below ? "bandwidth" : "compute";
+    return roofline;
+}
+
+std::map<std::string, Throughput> rates(const Counters& counters, const Device& device,
+                                        const model::Timing& timing) {
+    const auto giga = [&](double count) { return count / timing.total / 1e3; };
+    const auto peak = [&](double lanes) { return peak_gops(device, lanes, timing.clock_mhz); };
+    return {{"fp32_gflops", {giga(counters.fp32_flops), peak(2 * device.fp32_lanes)}},
+            {"fp64_gflops", {giga(counters.fp64_flops), peak(2 * device.fp64_lanes)}},
+            {"fp16_gflops", {giga(counters.fp16_flops), peak(2 * device.fp16_lanes)}},
+            {"warp_ginstructions", {giga(counters.warp_instructions), peak(device.issue_per_cycle)}},
+            {"l2_gb_per_s",
+             {giga(counters.l2_bytes), device.l2_gb_per_s * timing.clock_mhz / device.sustained_clock_mhz}},
+            {"dram_gb_per_s", {giga(counters.dram_bytes), device.dram_gb_per_s}}};
+}
+
+Occupancy describe(const model::Residency& residency, const Workload& workload, const Device& device) {
+    const double pct_per_group =
+        100 * residency.warps_per_group * device.warp_size / device.max_threads_per_sm;
+    return {.groups_per_sm = residency.capacity,
+            .theoretical_pct = pct_per_group * residency.capacity,
+            .achieved_pct = pct_per_group * residency.resident,
+            .waves = workload.range.group_count() / (residency.capacity * device.sm_count),
+            .limited_by = residency.limited_by};
+}
+
+std::array<double, 2> interval(double time, const Workload& workload) {
+    // The plain factor holds about four in five of the measurements in docs/accuracy.md; the others are
+    // judged.
+    double factor = 1.3;
+    if (workload.depends_on_made_up_data) factor *= 1.5;
+    if (workload.extrapolated) factor *= 1.2;
+    return {time / factor, time * factor * (workload.cut_short ? 10 : 1)};
+}
+
+void add_buffers(const Workload& workload, const Device& device, Prediction& prediction) {
+    double needed = 0;
+    for (const ObjectProfile& object : workload.objects) {
+        if (!object.parameter) continue;
+        prediction.buffers[object.name].min_bytes = object.min_bytes;
+        if (object.space != AddressSpace::local) needed += static_cast<double>(object.min_bytes);
+    }
+    if (needed <= device.memory_bytes) return;
+    const auto largest = std::ranges::max_element(prediction.buffers, {},
+                                                  [](const auto& entry) { return entry.second.min_bytes; });
+    prediction.warnings.push_back(fmt::format("the buffers need {}, and {} has {}; the largest is '{}'",
+                                              format_bytes(needed), device.id,
+                                              format_bytes(device.memory_bytes), largest->first));
+}
+
+}  // namespace
+
+Prediction estimate(const Workload& workload, const Device& device, const Conditions& conditions) {
+    const model::Residency residency = model::place_groups(workload, device);
+    const model::Traffic traffic = model::route_traffic(workload, device, residency, conditions.cache);
+    const model::Timing timing = model::estimate_time(workload, device, conditions, residency, traffic);
+    const Counters counters = count(workload, residency, traffic, timing);
+    const double cold_bytes =
+        (conditions.cache == Cache::cold ? traffic
+                                         : model::route_traffic(workload, device, residency, Cache::cold))
+            .dram_bytes();
+
+    const NdRange& range = workload.range;
+    Prediction prediction{
+        .device = device.id,
+        .device_name = device.name,
+        .global = {range.global.begin(), range.global.begin() + range.dimensions},
+        .local = {range.local.begin(), range.local.begin() + range.dimensions},
+        .cache = std::string(to_string(conditions.cache)),
+        .timer = std::string(to_string(conditions.timer)),
+        .clock_mhz = timing.clock_mhz,
+        .time_us = timing.total,
+        .time_interval_us = interval(timing.total, workload),
+        .bottleneck =
+            std::ranges::max_element(timing.terms, {}, [](const auto& term) { return term.second; })->first,
+        .terms_us = timing.terms,
+        .roofline = classify(counters, cold_bytes, device, timing.clock_mhz),
+        .throughput = rates(counters, device, timing),
+        .occupancy = describe(residency, workload, device),
+        .work = workload.work,
+        .counters = counters,
+        .findings = model::find_causes(workload, device, residency, traffic, timing),
+        .assumptions = workload.assumptions,
+        .warnings = workload.warnings};
+    add_buffers(workload, device, prediction);
+    return prediction;
+}
+
+}  // namespace perfcast

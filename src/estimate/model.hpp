@@ -1,0 +1,95 @@
+// The stages of the estimate. Each takes the results of those before it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "perfcast/conditions.hpp"
+#include "perfcast/device.hpp"
+#include "perfcast/prediction.hpp"
+#include "perfcast/workload.hpp"
+
+namespace perfcast::model {
+
+/// How work-groups sit on the SMs.
+struct Residency {
+    double registers = 0;       ///< per work-item
+    double register_limit = 0;  ///< values beyond it spill
+    double spilled = 0;
+    double warps_per_group = 0;
+    double capacity = 0;  ///< groups that fit on an SM
+    std::string limited_by;
+    double resident = 0;    ///< groups on an SM, given how many there are
+    double concurrent = 0;  ///< groups on the device
+    double busy_sms = 0;
+    double l1_bytes = 0;  ///< of an SM, beside the shared memory in use
+};
+
+Residency place_groups(const Workload& workload, const Device& device);
+
+/// Registers that each pass through a block stores and loads again.
+double spills_of(const BlockProfile& block, const Residency& residency);
+
+struct AccessTraffic {
+    double l1_cycles = 0;  ///< on the data path of L1 or shared memory
+    double l2_bytes = 0;
+    double dram_bytes = 0;
+    double l1_miss_ratio = 0;
+    double l2_miss_ratio = 0;
+};
+
+struct Traffic {
+    std::vector<AccessTraffic> accesses;  ///< as in the workload
+    double l1_bytes = 0;
+    double l1_cycles = 0;
+    double shared_cycles = 0;
+    double l1_read_bytes = 0;
+    double l1_write_hit_bytes = 0;  ///< stores to sectors that L1 holds; they still go on to L2
+    double l2_read_bytes = 0;
+    double l2_write_bytes = 0;
+    double dram_read_bytes = 0;
+    double dram_write_bytes = 0;
+    double llc_bytes = 0;  ///< what leaves L2, where there is a cache behind it
+    double spill_miss_ratio = 0;
+
+    [[nodiscard]] double l2_bytes() const { return l2_read_bytes + l2_write_bytes; }
+    [[nodiscard]] double dram_bytes() const { return dram_read_bytes + dram_write_bytes; }
+};
+
+Traffic route_traffic(const Workload& workload, const Device& device, const Residency& residency,
+                      Cache cache);
+
+struct Timing {
+    double clock_mhz = 0;
+    InstructionMix warp_instructions;     ///< of the whole launch, spills included
+    std::map<std::string, double> terms;  ///< in microseconds
+    double total = 0;
+
+    [[nodiscard]] double share(const std::string& term) const { return terms.at(term) / total; }
+};
+
+Timing estimate_time(const Workload& workload, const Device& device, const Conditions& conditions,
+                     const Residency& residency, const Traffic& traffic);
+
+/// Cycles from the start of a work-group to its end, with nothing else in its way.
+struct GroupLatency {
+    double mean = 0;
+    double slowest = 0;
+};
+
+GroupLatency group_latency(const Workload& workload, const Device& device, const Residency& residency,
+                           const Traffic& traffic);
+
+/// Cycles that one SM needs for `mix`, by the unit that would limit it.
+std::map<std::string, double> pipe_cycles(const InstructionMix& mix, const Device& device);
+
+std::vector<Finding> find_causes(const Workload& workload, const Device& device, const Residency& residency,
+                                 const Traffic& traffic, const Timing& timing);
+
+/// `part / whole`, or 0 where there is no whole.
+inline double ratio(double part, double whole) {
+    return whole > 0 ? part / whole : 0;
+}
+
+}  // namespace perfcast::model

@@ -1,0 +1,27 @@
+// The command line that Clang gets for a source and a target.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "perfcast/device.hpp"
+#include "perfcast/source.hpp"
+
+namespace perfcast::frontend {
+
+/// The folder, in the virtual file system alone, that holds the main file and Clang's own headers.
+inline constexpr std::string_view virtual_folder = "/<perfcast>";
+
+struct ClangArguments {
+    std::vector<std::string> arguments;  ///< for cc1, without the input
+    bool names_version = false;          ///< the user gave -cl-std
+    bool optimise = true;
+    std::vector<std::string> warnings;
+};
+
+std::string triple_of(const Target& target);
+
+/// Refuses an option that is not an OpenCL build option, so that none can load a plug-in or write a file.
+ClangArguments clang_arguments(const Source& source, const Target& target);
+
+}  // namespace perfcast::frontend

@@ -1,0 +1,209 @@
+#include "frontend/intrinsics.hpp"
+
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include "frontend/math_functions.hpp"
+
+namespace perfcast::frontend {
+namespace {
+
+using llvm::Value;
+
+// A name is this prefix, a character for the intrinsic and one for each choice. As arguments, the choices
+// could end up in a phi when the optimiser merges two calls.
+constexpr llvm::StringLiteral name_prefix = "perfcast.";
+
+template <typename... Enums>
+std::array<unsigned, 3> choose(Enums... choices) {
+    return {static_cast<unsigned>(choices)...};
+}
+
+struct LlvmMath {
+    llvm::Intrinsic::ID id;
+    std::string_view name;
+};
+
+// LLVM folds these, as a vendor's compiler would.
+constexpr auto llvm_math = std::to_array<LlvmMath>({
+    {llvm::Intrinsic::fabs, "fabs"},      {llvm::Intrinsic::copysign, "copysign"},
+    {llvm::Intrinsic::minnum, "minnum"},  {llvm::Intrinsic::maxnum, "maxnum"},
+    {llvm::Intrinsic::minimum, "minnum"}, {llvm::Intrinsic::maximum, "maxnum"},
+    {llvm::Intrinsic::floor, "floor"},    {llvm::Intrinsic::ceil, "ceil"},
+    {llvm::Intrinsic::trunc, "trunc"},    {llvm::Intrinsic::rint, "rint"},
+    {llvm::Intrinsic::nearbyint, "rint"}, {llvm::Intrinsic::roundeven, "rint"},
+    {llvm::Intrinsic::round, "round"},    {llvm::Intrinsic::sqrt, "sqrt"},
+    {llvm::Intrinsic::exp, "exp"},        {llvm::Intrinsic::exp2, "exp2"},
+    {llvm::Intrinsic::exp10, "exp10"},    {llvm::Intrinsic::log, "log"},
+    {llvm::Intrinsic::log2, "log2"},      {llvm::Intrinsic::log10, "log10"},
+    {llvm::Intrinsic::pow, "pow"},        {llvm::Intrinsic::sin, "sin"},
+    {llvm::Intrinsic::cos, "cos"},        {llvm::Intrinsic::tan, "tan"},
+});
+
+/// Intrinsics that the optimiser may move and merge freely.
+bool is_pure(Intrinsic intrinsic) {
+    return intrinsic == Intrinsic::query || intrinsic == Intrinsic::math ||
+           intrinsic == Intrinsic::rounding || intrinsic == Intrinsic::image_query;
+}
+
+void describe(llvm::Function& function, Intrinsic intrinsic) {
+    function.setDoesNotThrow();
+    function.setWillReturn();
+    function.addFnAttr(llvm::Attribute::NoCallback);
+    if (is_pure(intrinsic)) {
+        function.setDoesNotAccessMemory();
+        function.setSpeculatable();
+    } else if (intrinsic == Intrinsic::image_read) {
+        function.setMemoryEffects(llvm::MemoryEffects::inaccessibleMemOnly(llvm::ModRefInfo::Ref));
+    } else if (intrinsic == Intrinsic::image_write || intrinsic == Intrinsic::opaque) {
+        function.setOnlyAccessesInaccessibleMemory();
+    } else {
+        function.setConvergent();
+        if (intrinsic != Intrinsic::barrier) function.setOnlyAccessesInaccessibleMemory();
+    }
+}
+
+/// One declaration for each name and type, since these are overloaded.
+llvm::Function* declare(llvm::Module& module, const llvm::Twine& name, llvm::FunctionType* type) {
+    std::string full;
+    llvm::raw_string_ostream(full) << name << '(' << *type << ')';
+    return llvm::cast<llvm::Function>(module.getOrInsertFunction(full, type).getCallee());
+}
+
+}  // namespace
+
+std::optional<Intrinsic> intrinsic_of(const llvm::CallBase& call) {
+    const llvm::Function* callee = call.getCalledFunction();
+    if (callee == nullptr || !callee->getName().starts_with(name_prefix)) return std::nullopt;
+    return static_cast<Intrinsic>(callee->getName()[name_prefix.size()] - '0');
+}
+
+unsigned choice_of(const llvm::CallBase& call, unsigned index) {
+    return static_cast<unsigned>(call.getCalledFunction()->getName()[name_prefix.size() + 1 + index] - '0');
+}
+
+std::optional<unsigned> math_function_of(const llvm::CallBase& call) {
+    const auto own = intrinsic_of(call);
+    if (own == Intrinsic::math || own == Intrinsic::rounding) return choice_of(call, 0);
+    const auto* found = std::ranges::find(llvm_math, call.getIntrinsicID(), &LlvmMath::id);
+    return found == llvm_math.end() ? std::nullopt : find_math_function(found->name);
+}
+
+llvm::CallInst* GpuBuilder::call(Intrinsic intrinsic, llvm::Type* result, llvm::ArrayRef<Value*> arguments,
+                                 const Choices& choices) {
+    llvm::SmallVector<llvm::Type*> types;
+    for (const Value* argument : arguments) types.push_back(argument->getType());
+    std::string code(1, static_cast<char>('0' + static_cast<int>(intrinsic)));
+    for (const unsigned choice : choices) code += static_cast<char>('0' + choice);
+
+    llvm::Function* function = declare(*GetInsertBlock()->getModule(), name_prefix + code,
+                                       llvm::FunctionType::get(result, types, false));
+    if (function->use_empty()) describe(*function, intrinsic);
+    return CreateCall(function, arguments);
+}
+
+Value* GpuBuilder::query(Query what, unsigned dimension) {
+    const bool is_id = what == Query::global_id || what == Query::local_id || what == Query::group_id;
+    const bool is_local =
+        what == Query::local_id || what == Query::local_size || what == Query::enqueued_local_size;
+    llvm::CallInst* value = call(Intrinsic::query, getInt64Ty(), {}, choose(what, dimension));
+    value->addRangeRetAttr(
+        {llvm::APInt(64, is_id ? 0 : 1), llvm::APInt::getOneBitSet(64, is_local ? 14 : 63)});
+    return value;
+}
+
+Value* GpuBuilder::local_linear_id() {
+    Value* id = query(Query::local_id, 2);
+    for (const unsigned d : {1U, 0U})
+        id = CreateAdd(CreateMul(id, query(Query::local_size, d)), query(Query::local_id, d));
+    return id;
+}
+
+Value* GpuBuilder::group_size() {
+    return CreateMul(CreateMul(query(Query::local_size, 0), query(Query::local_size, 1)),
+                     query(Query::local_size, 2));
+}
+
+Value* GpuBuilder::lane_id() {
+    return CreateURem(CreateTrunc(local_linear_id(), getInt32Ty()), getInt32(warp_size_));
+}
+
+Value* GpuBuilder::warp_id() {
+    return CreateUDiv(CreateTrunc(local_linear_id(), getInt32Ty()), getInt32(warp_size_));
+}
+
+Value* GpuBuilder::barrier(Scope scope) {
+    return call(Intrinsic::barrier, getVoidTy(), {}, choose(scope));
+}
+
+Value* GpuBuilder::math(std::string_view name, Value* x, Value* y) {
+    if (y != nullptr) y = widen(y, x->getType());
+    if (const auto* found = std::ranges::find(llvm_math, name, &LlvmMath::name); found != llvm_math.end()) {
+        return y != nullptr ? CreateBinaryIntrinsic(found->id, x, y) : CreateUnaryIntrinsic(found->id, x);
+    }
+    if (name == "divide") return CreateFDiv(x, y);
+    if (name == "recip") return CreateFDiv(llvm::ConstantFP::get(x->getType(), 1), x);
+    const auto function = find_math_function(name);
+    if (!function) return unknown(name, x->getType());
+    return call(Intrinsic::math, x->getType(), {x, y != nullptr ? y : x}, choose(*function));
+}
+
+Value* GpuBuilder::rounding(std::string_view name, Value* x) {
+    return call(Intrinsic::rounding, x->getType(), {x}, choose(find_math_function(name).value_or(0)));
+}
+
+Value* GpuBuilder::fma(Value* a, Value* b, Value* c) {
+    return CreateIntrinsic(llvm::Intrinsic::fma, {a->getType()}, {a, b, c});
+}
+
+Value* GpuBuilder::multiply_high(Value* a, Value* b, bool is_signed) {
+    llvm::Type* type = a->getType();
+    llvm::Type* wide = type->getExtendedType();
+    Value* product = CreateMul(CreateIntCast(a, wide, is_signed), CreateIntCast(b, wide, is_signed));
+    return CreateTrunc(CreateLShr(product, type->getScalarSizeInBits()), type);
+}
+
+Value* GpuBuilder::shuffle(Scope scope, Value* value, Value* lane) {
+    return call(Intrinsic::shuffle, value->getType(), {value, CreateZExtOrTrunc(lane, getInt32Ty())},
+                choose(scope));
+}
+
+Value* GpuBuilder::ballot(Value* condition) {
+    return call(Intrinsic::ballot, getInt64Ty(), {condition});
+}
+
+Value* GpuBuilder::collective(Scope scope, Gather gather, Combine combine, Value* value) {
+    return call(Intrinsic::collective, value->getType(), {value}, choose(scope, gather, combine));
+}
+
+Value* GpuBuilder::image_read(llvm::Type* texel, Value* image, Value* flags,
+                              const std::array<Value*, 3>& at) {
+    return call(Intrinsic::image_read, texel, {image, flags, at[0], at[1], at[2]});
+}
+
+Value* GpuBuilder::image_write(Value* image, const std::array<Value*, 3>& at, Value* texel) {
+    return call(Intrinsic::image_write, getVoidTy(), {image, at[0], at[1], at[2], texel});
+}
+
+Value* GpuBuilder::image_query(ImageQuery what, Value* image) {
+    return call(Intrinsic::image_query, getInt32Ty(), {image}, choose(what));
+}
+
+Value* GpuBuilder::opaque(llvm::Type* result) {
+    return call(Intrinsic::opaque, result, {});
+}
+
+Value* GpuBuilder::unknown(std::string_view name, llvm::Type* result) {
+    llvm::Function* function = declare(*GetInsertBlock()->getModule(), llvm::StringRef(name),
+                                       llvm::FunctionType::get(result, false));
+    function->setOnlyAccessesInaccessibleMemory();
+    return CreateCall(function);
+}
+
+Value* GpuBuilder::widen(Value* value, llvm::Type* type) {
+    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+    if (vector == nullptr || value->getType()->isVectorTy()) return value;
+    return CreateVectorSplat(vector->getNumElements(), value);
+}
+
+}  // namespace perfcast::frontend

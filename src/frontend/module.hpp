@@ -1,0 +1,31 @@
+// A compiled kernel's LLVM IR.
+#pragma once
+
+#include <memory>
+
+#include <llvm/IR/Instruction.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+
+#include "perfcast/source.hpp"
+
+namespace perfcast::frontend {
+
+/// After `optimise`, the kernel is one function with reducible, simplified loops in LCSSA form and no
+/// switches. It calls only LLVM's intrinsics, those of intrinsics.hpp, and functions that nobody defined.
+struct Module {
+    std::unique_ptr<llvm::LLVMContext> context = std::make_unique<llvm::LLVMContext>();
+    std::unique_ptr<llvm::Module> ir;
+    llvm::Function* kernel = nullptr;
+};
+
+/// Address spaces, as NVPTX and AMDGPU both number them.
+inline constexpr unsigned generic_space = 0;
+inline constexpr unsigned local_space = 3;
+inline constexpr unsigned constant_space = 4;
+
+/// Where the compiler merged the line away, that of an operand or a user stands in.
+SourceLocation location_of(const llvm::Instruction& instruction);
+SourceLocation location_of(const llvm::DebugLoc& location);
+
+}  // namespace perfcast::frontend

@@ -1,0 +1,44 @@
+// The choices that the intrinsics take, shared by IR and by the emulator's own operations.
+#pragma once
+
+#include <cstdint>
+
+namespace perfcast::frontend {
+
+enum class Query : std::uint8_t {
+    global_id,
+    local_id,
+    group_id,
+    global_size,
+    local_size,  ///< smaller in a short last group
+    enqueued_local_size,
+    group_count,
+    dimensions,
+};
+
+enum class Scope : std::uint8_t { warp, group };
+enum class Gather : std::uint8_t { reduce, inclusive_scan, exclusive_scan };
+
+/// How atomics and collectives join two values.
+enum class Combine : std::uint8_t {
+    add,
+    subtract,
+    multiply,
+    signed_min,
+    signed_max,
+    unsigned_min,
+    unsigned_max,
+    bit_and,
+    bit_or,
+    bit_xor,
+    float_add,
+    float_subtract,
+    float_multiply,
+    float_min,
+    float_max,
+    exchange,
+};
+
+enum class ImageQuery : std::uint8_t { width, height, depth, channel_order, channel_type };
+
+}  // namespace perfcast::frontend

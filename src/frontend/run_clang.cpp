@@ -1,0 +1,107 @@
+#include "frontend/run_clang.hpp"
+
+#include <clang/AST/ASTConsumer.h>
+#include <clang/Basic/DiagnosticLex.h>
+#include <clang/Basic/DiagnosticSema.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+
+#include "core/text.hpp"
+#include "frontend/signature_reader.hpp"
+#include "frontend/source_file_system.hpp"
+
+namespace perfcast::frontend {
+namespace {
+
+std::string_view advice_for(unsigned diagnostic) {
+    switch (diagnostic) {
+    case clang::diag::err_pp_file_not_found: return "; add its folder with -I";
+    case clang::diag::err_undeclared_var_use:
+    case clang::diag::err_unknown_typename: return "; if the host defines it, pass it with -D";
+    case clang::diag::err_asm_invalid_output_constraint:
+    case clang::diag::err_asm_invalid_input_constraint:
+        return "; is this assembly for another vendor's device?";
+    default: return "";
+    }
+}
+
+/// Keeps the first error, since the rest mostly follow from it.
+class FirstError : public clang::DiagnosticConsumer {
+public:
+    explicit FirstError(std::string& message) : message_(&message) {}
+
+    void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                          const clang::Diagnostic& diagnostic) override {
+        DiagnosticConsumer::HandleDiagnostic(level, diagnostic);
+        if (level < clang::DiagnosticsEngine::Error || !message_->empty()) return;
+        llvm::SmallString<200> text;
+        diagnostic.FormatDiagnostic(text);
+        *message_ = fmt::format("{}{}", excerpt(text.str(), 400), advice_for(diagnostic.getID()));
+        if (!diagnostic.hasSourceManager() || diagnostic.getLocation().isInvalid()) return;
+
+        const clang::SourceManager& sources = diagnostic.getSourceManager();
+        const clang::SourceLocation location = sources.getFileLoc(diagnostic.getLocation());
+        const clang::PresumedLoc place = sources.getPresumedLoc(location);
+        if (place.isInvalid()) return;
+        const std::string_view rest = sources.getCharacterData(location) - (place.getColumn() - 1);
+        llvm::StringRef file = place.getFilename();
+        file.consume_front("./");
+        *message_ =
+            fmt::format("{}:{}:{}: {}\n    {}", std::string_view(file), place.getLine(), place.getColumn(),
+                        *message_, excerpt(trim(rest.substr(0, rest.find('\n'))), 160));
+    }
+
+private:
+    std::string* message_;
+};
+
+/// Runs code generation alone, without the back end that Clang's own actions would set up.
+class EmitIr : public clang::ASTFrontendAction {
+public:
+    explicit EmitIr(ClangResult& result) : result_(&result) {}
+
+private:
+    std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& clang,
+                                                          llvm::StringRef file) override {
+        generator_ = clang::CreateLLVMCodeGen(clang.getDiagnostics(), file, &clang.getVirtualFileSystem(),
+                                              clang.getHeaderSearchOpts(), clang.getPreprocessorOpts(),
+                                              clang.getCodeGenOpts(), *result_->module->context);
+        return std::unique_ptr<clang::ASTConsumer>(generator_);
+    }
+
+    void EndSourceFileAction() override {
+        if (getCompilerInstance().getDiagnostics().hasErrorOccurred()) return;
+        result_->kernels = read_signatures(getCompilerInstance().getASTContext());
+        result_->module->ir.reset(generator_->ReleaseModule());
+    }
+
+    ClangResult* result_;
+    clang::CodeGenerator* generator_ = nullptr;
+};
+
+}  // namespace
+
+ClangResult run_clang(const Source& source, const std::vector<std::string>& arguments) {
+    ClangResult result;
+    FirstError errors(result.first_error);
+    const std::string main_file = main_file_path();
+    std::vector<const char*> words;
+    words.reserve(arguments.size() + 1);
+    for (const std::string& argument : arguments) words.push_back(argument.c_str());
+    words.push_back(main_file.c_str());
+
+    clang::CompilerInstance clang;
+    clang.createDiagnostics(&errors, /*ShouldOwnClient=*/false);
+    if (clang::CompilerInvocation::CreateFromArgs(clang.getInvocation(), words, clang.getDiagnostics())) {
+        // Again, now that the options for diagnostics are known.
+        clang.createDiagnostics(&errors, /*ShouldOwnClient=*/false);
+        clang.createFileManager(make_file_system(source, result.headers));
+        EmitIr action(result);
+        clang.ExecuteAction(action);
+    }
+    result.error_count = errors.getNumErrors();
+    return result;
+}
+
+}  // namespace perfcast::frontend

@@ -1,0 +1,120 @@
+#include "frontend/signature_reader.hpp"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/RecordLayout.h>
+#include <clang/Basic/SourceManager.h>
+
+namespace perfcast::frontend {
+namespace {
+
+std::string type_name(const clang::ASTContext& context, clang::QualType type) {
+    std::string name = type.getUnqualifiedType().getAsString(context.getPrintingPolicy());
+    constexpr std::string_view sign = "unsigned ";
+    return name.starts_with(sign) ? "u" + name.substr(sign.size()) : name;
+}
+
+DataType describe(const clang::ASTContext& context, clang::QualType written);
+
+void describe_fields(const clang::ASTContext& context, const clang::RecordDecl& record, DataType& type) {
+    type.shape = DataType::Shape::record;
+    const clang::ASTRecordLayout& layout = context.getASTRecordLayout(&record);
+    for (const clang::FieldDecl* field : record.fields()) {
+        if (field->isBitField() || field->getType()->isIncompleteType() ||
+            context.getTypeSize(field->getType()) == 0)
+            continue;
+        DataType member = describe(context, field->getType());
+        member.field_name = field->getName().empty() ? "field" + std::to_string(field->getFieldIndex())
+                                                     : field->getName().str();
+        member.field_offset = layout.getFieldOffset(field->getFieldIndex()) / 8;
+        type.members.push_back(std::move(member));
+    }
+}
+
+DataType describe(const clang::ASTContext& context, clang::QualType written) {
+    DataType type{.name = type_name(context, written)};
+    const clang::QualType actual = written.getAtomicUnqualifiedType().getCanonicalType();
+    if (actual->isIncompleteType() || context.getTypeSize(actual) == 0) return type;
+    type.size = context.getTypeSize(actual) / 8;
+
+    if (const auto* vector = actual->getAs<clang::VectorType>()) {
+        type.shape = DataType::Shape::sequence;
+        type.length = vector->getNumElements();
+        type.members.push_back(describe(context, vector->getElementType()));
+    } else if (const auto* array = context.getAsConstantArrayType(actual)) {
+        type.shape = DataType::Shape::sequence;
+        type.length = array->getZExtSize();
+        type.members.push_back(describe(context, array->getElementType()));
+    } else if (const clang::RecordDecl* record = actual->getAsRecordDecl()) {
+        describe_fields(context, *record, type);
+    } else {
+        type.scalar.bytes = static_cast<std::uint8_t>(std::min<std::uint64_t>(type.size, 8));
+        if (actual->isSignedIntegerOrEnumerationType()) type.scalar.kind = ScalarType::Kind::signed_integer;
+        if (actual->isRealFloatingType()) type.scalar.kind = ScalarType::Kind::floating;
+    }
+    return type;
+}
+
+Parameter read_parameter(const clang::ASTContext& context, const clang::ParmVarDecl& declaration) {
+    const clang::QualType type = declaration.getType();
+    Parameter parameter{.name = declaration.getName().str()};
+    if (parameter.name.empty()) parameter.name = "arg" + std::to_string(declaration.getFunctionScopeIndex());
+
+    if (type->isImageType()) {
+        parameter.kind = Parameter::Kind::image;
+        parameter.space = AddressSpace::image;
+        const std::string name = type.getCanonicalType().getAsString();
+        parameter.type.name = name.substr(name.find("image"));
+        parameter.image_dimensions = static_cast<unsigned>(parameter.type.name[std::strlen("image")] - '0') +
+                                     (name.find("array") != std::string::npos ? 1 : 0);
+    } else if (type->isSamplerT()) {
+        parameter.kind = Parameter::Kind::sampler;
+        parameter.type.name = "sampler_t";
+    } else if (type->isPointerType()) {
+        const clang::LangAS space = type->getPointeeType().getAddressSpace();
+        parameter.kind =
+            space == clang::LangAS::opencl_local ? Parameter::Kind::local : Parameter::Kind::buffer;
+        parameter.space = space == clang::LangAS::opencl_local ? AddressSpace::local : AddressSpace::global;
+        if (space == clang::LangAS::opencl_constant) parameter.space = AddressSpace::constant;
+        parameter.type = describe(context, type->getPointeeType());
+    } else if (type->isOpenCLSpecificType()) {
+        // Pipes and queues are handles to memory that only their built-ins touch.
+        parameter.kind = Parameter::Kind::buffer;
+        parameter.space = AddressSpace::global;
+        parameter.type.name = type_name(context, type);
+    } else {
+        parameter.type = describe(context, type);
+    }
+    return parameter;
+}
+
+template <typename Attribute>
+std::optional<Size3> size_attribute(const clang::FunctionDecl& kernel) {
+    const auto* size = kernel.getAttr<Attribute>();
+    if (size == nullptr) return std::nullopt;
+    return Size3{size->getXDim(), size->getYDim(), size->getZDim()};
+}
+
+}  // namespace
+
+std::vector<Signature> read_signatures(const clang::ASTContext& context) {
+    std::vector<Signature> signatures;
+    for (const clang::Decl* declaration : context.getTranslationUnitDecl()->decls()) {
+        const auto* kernel = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+        if (kernel == nullptr || !kernel->hasAttr<clang::OpenCLKernelAttr>() ||
+            !kernel->doesThisDeclarationHaveABody())
+            continue;
+        const clang::PresumedLoc place = context.getSourceManager().getPresumedLoc(kernel->getLocation());
+        Signature signature{.name = kernel->getNameAsString(),
+                            .location = {.file = place.getFilename(), .line = place.getLine()},
+                            .required_local = size_attribute<clang::ReqdWorkGroupSizeAttr>(*kernel),
+                            .hinted_local = size_attribute<clang::WorkGroupSizeHintAttr>(*kernel)};
+        for (const clang::ParmVarDecl* parameter : kernel->parameters()) {
+            signature.parameters.push_back(read_parameter(context, *parameter));
+        }
+        signatures.push_back(std::move(signature));
+    }
+    return signatures;
+}
+
+}  // namespace perfcast::frontend

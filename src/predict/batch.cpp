@@ -1,0 +1,111 @@
+// Predicts a stream of launch records.
+#include <istream>
+#include <iterator>
+#include <ostream>
+#include <sstream>
+
+#include "core/files.hpp"
+#include "core/parse_json.hpp"
+#include "core/text.hpp"
+#include "perfcast/json.hpp"
+#include "predict/isolation.hpp"
+
+namespace perfcast {
+namespace {
+
+/// The lines of a stream that are not blank, in whatever encoding it has.
+class LineReader {
+public:
+    explicit LineReader(std::istream& input) : input_(&input) {}
+
+    [[nodiscard]] bool is_ready() const { return input_->rdbuf()->in_avail() != 0; }
+    [[nodiscard]] std::size_t number() const { return number_; }
+
+    std::optional<std::string> next() {
+        for (std::string line; std::getline(*input_, line);) {
+            if (number_ == 0 && line.starts_with("\x1F\x8B"))
+                refuse(ErrorCode::file_error,
+                       "the batch is compressed; pipe it in: zcat FILE | perfpredict --batch -");
+            if (number_ == 0 && input_ != &decoded_ &&
+                (is_wide_text(line) || line.substr(0, line.size() - 1).find('\r') != std::string::npos)) {
+                // Its line ends can only be found once it is decoded.
+                if (!input_->eof()) line += '\n';
+                line.append(std::istreambuf_iterator<char>(*input_), {});
+                decoded_.str(decode_text(line));
+                input_ = &decoded_;
+                continue;
+            }
+            ++number_;
+            if (line = trim(decode_text(line)); !line.empty()) return line;
+        }
+        return std::nullopt;
+    }
+
+private:
+    std::istream* input_;
+    std::istringstream decoded_;
+    std::size_t number_ = 0;
+};
+
+Json read_record(std::string_view line, std::string_view name) {
+    return parse_json(line, name, ErrorCode::bad_record);
+}
+
+Job make_job(const std::string& line, std::size_t number) {
+    Job job{.request = fmt::format("{} {}", number, line),
+            .name = fmt::format("line {}", number),
+            .affinity = number};
+    try {
+        const Json record = read_record(line, job.name);
+        if (!record.is_object()) return job;
+        std::string kernel;
+        for (const char* field : {"source", "code", "kernel", "defines", "options"})
+            kernel += to_line(record.value(field, Json()));
+        job.affinity = std::hash<std::string>{}(kernel);
+        if (record.contains("source")) job.name += ", " + excerpt(to_line(record["source"]), 200);
+    } catch (const Error&) {
+        return job;  // The worker meets the same error, and answers with it.
+    }
+    return job;
+}
+
+Launch read_request(const std::string& request, const BatchOptions& options) {
+    const auto space = request.find(' ');
+    const std::string name = "line " + request.substr(0, space);
+    Json record = read_record(std::string_view(request).substr(space + 1), name);
+    if (record.is_object()) {
+        for (const auto& [field, value] : options.defaults.items()) {
+            if (record[field].is_null()) record[field] = value;
+        }
+    }
+    try {
+        return parse_launch(record, options.source_root);
+    } catch (const Error& error) {
+        refuse(error.code(), "{}: {}", name, error.what());
+    }
+}
+
+}  // namespace
+
+std::size_t predict_batch(std::istream& input, std::ostream& output, const BatchOptions& options) {
+    LineReader lines(input);
+    std::size_t refused = 0;
+    const auto next = [&]() -> std::optional<Job> {
+        const auto line = lines.next();
+        return line ? std::optional(make_job(*line, lines.number())) : std::nullopt;
+    };
+    const auto deliver = [&](const std::string& line, bool is_error) {
+        refused += is_error ? 1 : 0;
+        if (!(output << line << '\n' << std::flush))
+            refuse(ErrorCode::file_error, "cannot write the results; is the disk full?");
+    };
+    run_isolated({.next = next,
+                  .is_ready = [&] { return lines.is_ready(); },
+                  .read = [&](const std::string& request) { return read_request(request, options); },
+                  .deliver = deliver},
+                 options.workers);
+    if (input.bad()) refuse(ErrorCode::file_error, "cannot read the batch past line {}", lines.number());
+    return refused;
+}
+
+}  // namespace perfcast

@@ -1,0 +1,159 @@
+// Chooses and checks the global and local sizes.
+#include <algorithm>
+#include <bit>
+
+#include "core/text.hpp"
+#include "predict/defaults.hpp"
+
+namespace perfcast {
+namespace {
+
+using emulate::Role;
+using emulate::Usage;
+
+// By the number of dimensions. A million work-items fill any GPU.
+constexpr std::array<Size3, 4> usual_global{{{1, 1, 1}, {1U << 20U, 1, 1}, {1024, 1024, 1}, {128, 128, 64}}};
+constexpr std::array<Size3, 4> usual_local{{{1, 1, 1}, {256, 1, 1}, {16, 16, 1}, {16, 4, 4}}};
+/// For a kernel in which each work-item loops over as many elements as there are work-items.
+constexpr std::uint64_t quadratic_global = 16384;
+constexpr double most_work_items = 0x1p62;
+
+Size3 padded(const std::vector<std::uint64_t>& sizes) {
+    Size3 result{1, 1, 1};
+    std::copy_n(sizes.begin(), std::min<std::size_t>(sizes.size(), 3), result.begin());
+    return result;
+}
+
+std::string describe(const Size3& size, unsigned dimensions) {
+    while (dimensions < 3 && size[dimensions] * size[2] != 1) ++dimensions;
+    return fmt::to_string(fmt::join(size.begin(), size.begin() + dimensions, "x"));
+}
+
+/// A size that divides the global one, as a driver would pick, unless only tiny ones do.
+std::uint64_t fitting_side(std::uint64_t wanted, std::uint64_t global) {
+    if (global <= wanted) return global;
+    for (std::uint64_t side = wanted; side * 8 >= wanted && side > 0; side /= 2) {
+        if (global % side == 0) return side;
+    }
+    for (std::uint64_t side = wanted; side * 4 >= wanted && side > 0; --side) {
+        if (global % side == 0) return side;
+    }
+    return wanted;
+}
+
+Size3 choose_local(const Launch& launch, const NdRange& range, const Usage& usage, const Device& device) {
+    Size3 local = range.local;
+    const Size3 global = padded(launch.global);
+    if (global[1] * global[2] == 1 && !launch.global.empty()) local = usual_local[1];
+    for (std::size_t d = 0; d < 3; ++d) {
+        local[d] = std::min(local[d], std::bit_floor(usage.local_limit[d]));
+        if (!launch.global.empty()) local[d] = fitting_side(local[d], global[d]);
+    }
+    while (static_cast<double>(local[0] * local[1] * local[2]) > std::max(device.max_group_size, 1.0))
+        *std::ranges::max_element(local) /= 2;
+    return local;
+}
+
+/// Follows what the arguments say about the size of the problem.
+Size3 choose_global(const NdRange& range, const Usage& usage, const KnownScalars& known,
+                    const Signature& signature, const std::vector<Argument>& arguments) {
+    std::array<std::optional<double>, 3> wanted;
+    bool is_quadratic = false;
+    for (const auto& [scalar, use] : usage.scalars) {
+        const auto given = known.find(scalar);
+        if (given == known.end()) {
+            is_quadratic |= use.bounds_loop && use.role >= Role::pitch;
+        } else if (use.role == Role::guard && use.dimension && given->second >= 1) {
+            const double size = static_cast<double>(range.global[*use.dimension]) * given->second / use.value;
+            wanted[*use.dimension] = std::max(wanted[*use.dimension].value_or(0), size);
+        }
+    }
+    for (std::size_t i = arguments.size(); i-- > 0;) {
+        const Parameter& parameter = signature.parameters[i];
+        for (std::size_t d = 0; d < std::min(parameter.image_dimensions, range.dimensions); ++d) {
+            if (!wanted[d] && arguments[i].image.size[d] > 1)
+                wanted[d] = static_cast<double>(arguments[i].image.size[d]);
+        }
+        const bool sizes_launch =
+            parameter.kind == Parameter::Kind::buffer && range.dimensions == 1 && arguments[i].bytes.empty();
+        if (const std::uint64_t count = arguments[i].size_bytes.value_or(0) / parameter.type.size;
+            sizes_launch && !wanted[0] && count >= range.local[0]) {
+            wanted[0] = static_cast<double>(count);
+        }
+    }
+    Size3 global = range.global;
+    if (is_quadratic && range.dimensions == 1) global[0] = quadratic_global;
+    for (std::size_t d = 0; d < 3; ++d) {
+        const double size =
+            std::clamp(wanted[d].value_or(static_cast<double>(global[d])), 1.0, most_work_items);
+        global[d] = static_cast<std::uint64_t>(std::ceil(size / static_cast<double>(range.local[d]))) *
+                    range.local[d];
+    }
+    return global;
+}
+
+void check_local(const NdRange& range, const Signature& signature, const Device& device) {
+    const std::string local = describe(range.local, range.dimensions);
+    if (signature.required_local && range.local != *signature.required_local) {
+        refuse(ErrorCode::invalid_launch,
+               "{}: the local size is {}, but reqd_work_group_size fixes it at {}; leave it out or use that",
+               to_string(signature.location), local, describe(*signature.required_local, range.dimensions));
+    }
+    const double items = NdRange{.global = range.local}.item_count();
+    if (items > device.max_group_size || items == 0) {
+        refuse(ErrorCode::invalid_launch,
+               "the local size {} makes groups of {:.0f} work-items, and {} allows 1 to {:.0f}; use a "
+               "smaller local size",
+               local, items, device.id, device.max_group_size);
+    }
+}
+
+}  // namespace
+
+void choose_range(const Launch& launch, const emulate::Program& program, const Device& device,
+                  const KnownScalars& known, CompletedLaunch& completed) {
+    const Signature& signature = program.signature;
+    const unsigned used = emulate::dimensions_used(program);
+    std::optional<Size3> local = signature.required_local ? signature.required_local : signature.hinted_local;
+    if (!launch.local.empty()) local = padded(launch.local);
+
+    NdRange& range = completed.invocation.range;
+    range.dimensions =
+        std::max(launch.global.empty() ? std::max(used, 1U) : static_cast<unsigned>(launch.global.size()),
+                 static_cast<unsigned>(launch.local.size()));
+    while (launch.global.empty() && local && range.dimensions < 3 &&
+           (*local)[range.dimensions] * (*local)[2] > 1)
+        ++range.dimensions;
+    if (range.dimensions > 3) refuse(ErrorCode::invalid_launch, "a launch has at most 3 dimensions");
+    range.global = launch.global.empty() ? usual_global[used] : padded(launch.global);
+    range.local = local.value_or(usual_local[launch.global.empty() ? used : range.dimensions]);
+    if (local) check_local(range, signature, device);
+    if (range.item_count() > most_work_items || range.item_count() == 0) {
+        refuse(ErrorCode::invalid_launch, "the global size {} is not from 1 to 2^62 work-items",
+               describe(range.global, range.dimensions));
+    }
+
+    if (!local || launch.global.empty()) {
+        const Usage usage = emulate::analyse_usage(program, range, known);
+        if (!local) range.local = choose_local(launch, range, usage, device);
+        if (launch.global.empty())
+            range.global = choose_global(range, usage, known, signature, completed.invocation.arguments);
+    }
+    const std::string global_text = describe(range.global, range.dimensions);
+    const std::string local_text = describe(range.local, range.dimensions);
+    if (launch.global.empty())
+        completed.assumptions.push_back(fmt::format(
+            "global = {}{}", global_text, used == 0 ? " (no address or branch depends on an id)" : ""));
+    if (launch.local.empty() && !signature.required_local)
+        completed.assumptions.push_back("local = " + local_text);
+    for (std::size_t d = 0; d < 3; ++d) {
+        if (range.global[d] % range.local[d] == 0) continue;
+        completed.warnings.push_back(
+            fmt::format("the global size {} is no multiple of the local size {}, so the last group is short; "
+                        "OpenCL 1.x refuses that",
+                        global_text, local_text));
+        break;
+    }
+}
+
+}  // namespace perfcast

@@ -1,0 +1,25 @@
+// Completes a launch: whatever the user left out is chosen so that the kernel does its real work.
+#pragma once
+
+#include "emulate/analyse/usage.hpp"
+#include "perfcast/emulator.hpp"
+#include "perfcast/launch.hpp"
+
+namespace perfcast {
+
+struct CompletedLaunch {
+    Invocation invocation;
+    std::vector<std::string> assumptions;
+    std::vector<std::string> warnings;
+};
+
+/// Refuses arguments that do not fit the kernel, and sizes that do not fit it or the device.
+CompletedLaunch complete(const Launch& launch, const Emulator& emulator, const Device& device);
+
+using KnownScalars = std::map<emulate::ScalarId, double>;
+
+/// Sets `completed.invocation.range`. The arguments that the user gave must be there already.
+void choose_range(const Launch& launch, const emulate::Program& program, const Device& device,
+                  const KnownScalars& known, CompletedLaunch& completed);
+
+}  // namespace perfcast

@@ -1,0 +1,30 @@
+// Runs predictions in worker processes, and hands their answers back in order.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "perfcast/predict.hpp"
+
+namespace perfcast {
+
+struct Job {
+    std::string request;       ///< what the worker's `read` turns into a launch
+    std::string name;          ///< for the message if the worker is lost
+    std::size_t affinity = 0;  ///< jobs with the same one share a kernel, so they should share a worker
+};
+
+struct JobStream {
+    /// Returns nothing at the end.
+    std::function<std::optional<Job>()> next;
+    /// Whether `next` would return without waiting for someone to write more.
+    std::function<bool()> is_ready = [] { return true; };
+    /// Runs in the worker.
+    std::function<Launch(const std::string& request)> read;
+    /// Takes each job's prediction or error, as a line of JSON.
+    std::function<void(const std::string& line, bool is_error)> deliver;
+};
+
+void run_isolated(const JobStream& jobs, const WorkerOptions& options);
+
+}  // namespace perfcast

@@ -1,0 +1,34 @@
+// The pipeline, keeping recent kernels and workloads so that similar launches share the work.
+#pragma once
+
+#include <list>
+
+#include "perfcast/predict.hpp"
+#include "predict/defaults.hpp"
+
+namespace perfcast {
+
+class Predictor {
+public:
+    explicit Predictor(const EmulationOptions& options) : options_(options) {}
+
+    Prediction predict(const Launch& launch);
+
+private:
+    struct Compiled {
+        Source source;
+        std::string name;
+        Kernel kernel;  ///< without its IR, which is large and no longer needed
+        Emulator emulator;
+        std::optional<Invocation> last_invocation;
+        Workload last_workload;
+    };
+
+    Compiled& compiled(Source source, const std::string& name, const Target& target);
+    const Workload& emulate(Compiled& kernel, const CompletedLaunch& launch);
+
+    EmulationOptions options_;
+    std::list<Compiled> recent_;  ///< the latest first
+};
+
+}  // namespace perfcast

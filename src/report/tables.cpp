@@ -1,0 +1,54 @@
+// Reports with a row for each device.
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "report/layout.hpp"
+
+namespace perfcast {
+
+std::string comparison_report(std::span<const Prediction> predictions, const ReportStyle& style) {
+    if (predictions.empty()) return "";
+    const Prediction& first = predictions.front();
+    const auto percent = [](const Prediction& prediction, const char* key) {
+        const auto rate = prediction.throughput.find(key);
+        return rate == prediction.throughput.end()
+                   ? ""
+                   : fmt::format("{:.0f}%", 100 * rate->second.achieved / rate->second.peak);
+    };
+    const bool is_double = first.work.fp64_flops > first.work.fp32_flops;
+    std::vector<report::Row> rows{{"device", "time", "80% interval", "speed", "limited by", "DRAM",
+                                   is_double ? "FP64" : "FP32", "occupancy", "roofline"}};
+    std::vector<std::string> assumptions;
+    for (const Prediction& prediction : predictions) {
+        rows.push_back(
+            {prediction.device, report::format_time(prediction.time_us),
+             report::format_time(prediction.time_interval_us[0]) + " to " +
+                 report::format_time(prediction.time_interval_us[1]),
+             format_significant(first.time_us / prediction.time_us) + "×",
+             std::string(report::describe_term(prediction.bottleneck)), percent(prediction, "dram_gb_per_s"),
+             percent(prediction, is_double ? "fp64_gflops" : "fp32_gflops"),
+             fmt::format("{:.0f}%", prediction.occupancy.achieved_pct), prediction.roofline.bound});
+        for (const std::string& assumption : prediction.assumptions) {
+            if (std::ranges::find(assumptions, assumption) == assumptions.end())
+                assumptions.push_back(assumption);
+        }
+    }
+    const std::string heading =
+        fmt::format("{}: {} work-items in groups of {}", report::printable(first.kernel),
+                    report::format_sizes(first.global), report::format_sizes(first.local));
+    return fmt::format("{}\n\n{}{}{}", report::bold(heading, style), report::table(rows, "lrrrlrrrl", style),
+                       assumptions.empty() ? "" : "\n", report::labelled_list("assumed", assumptions, style));
+}
+
+std::string device_table(std::span<const Device> devices, const ReportStyle& style) {
+    std::vector<report::Row> rows{{"id", "name", "processor", "SMs", "FP32 TFLOP/s", "DRAM GB/s", "L2"}};
+    for (const Device& device : devices) {
+        rows.push_back(
+            {device.id, device.name, device.processor, fmt::format("{:.0f}", device.sm_count),
+             fmt::format("{:.1f}", 2 * device.sm_count * device.fp32_lanes * device.boost_clock_mhz / 1e6),
+             fmt::format("{:.0f}", device.dram_gb_per_s), format_bytes(device.l2_bytes)});
+    }
+    return report::table(rows, "lllrrrr", style);
+}
+
+}  // namespace perfcast
