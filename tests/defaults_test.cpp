@@ -1,0 +1,189 @@
+// What is chosen when the user leaves something out: it makes the kernel work, and it is reported.
+#include <gmock/gmock.h>
+
+#include "support.hpp"
+
+namespace perfcast::test {
+namespace {
+
+double items_of(const Prediction& prediction) {
+    double items = 1;
+    for (const std::uint64_t size : prediction.global) items *= static_cast<double>(size);
+    return items;
+}
+
+testing::AssertionResult assumes(const Prediction& prediction, const Words& words) {
+    return mentions(joined(prediction.assumptions), words);
+}
+
+TEST(Defaults, OnlyTheSourceIsNeeded) {
+    const Prediction prediction = predict({.code = saxpy});
+    ASSERT_EQ(prediction.global.size(), 1U);
+    const std::string global = std::to_string(prediction.global[0]);
+    EXPECT_EQ(prediction.work.global_bytes_stored, 4 * items_of(prediction));
+    EXPECT_TRUE(assumes(prediction, {"device = " + prediction.device, "global = " + global, "n = " + global,
+                                     "local = " + std::to_string(prediction.local.at(0)), "a = "}));
+    EXPECT_THAT(prediction.warnings, testing::IsEmpty());
+}
+
+TEST(Defaults, NothingIsAssumedWhereAllIsGiven) {
+    EXPECT_THAT(predict_code(saxpy, R"("global": 512, "local": 64, "args": {"a": 2, "n": 512})").assumptions,
+                testing::IsEmpty());
+}
+
+TEST(Defaults, AGuardCoversTheLaunchHoweverItIsWritten) {
+    for (const std::string guard : {"i >= n", "i > n - 1", "4 * i + 3 >= n", "i >= n / 2", "i >= n * m",
+                                    "i + m >= n", "i < m - 1 || i >= n", "m == 0 || i >= n"}) {
+        const Prediction prediction =
+            predict_code("kernel void k(global int* out, int n, int m) { int i = get_global_id(0); if (" +
+                             guard + ") return; out[i] = 1; }",
+                         R"("global": 65536)");
+        EXPECT_TRUE(is_within(0.01, prediction.work.global_bytes_stored, 4 * 65536))
+            << guard << '\n'
+            << joined(prediction.assumptions);
+    }
+}
+
+TEST(Defaults, WidthAndHeightFitTheGrid) {
+    const char* code = R"(kernel void k(global float* out, int height, int width) {
+        int x = get_global_id(0), y = get_global_id(1);
+        if (x < width && y < height) out[y * width + x] = 1;
+    })";
+    const Prediction given_grid = predict_code(code, R"("global": [640, 480])");
+    EXPECT_TRUE(assumes(given_grid, {"width = 640", "height = 480"}));
+    EXPECT_EQ(given_grid.buffers.at("out").min_bytes, 4U * 640 * 480);
+
+    const Prediction given_sides = predict_code(code, R"("args": {"width": 1920, "height": 1080})");
+    EXPECT_EQ(given_sides.work.global_bytes_stored, 4 * 1920 * 1080);
+    EXPECT_TRUE(is_within(0.05, items_of(given_sides), 1920 * 1080));
+}
+
+TEST(Defaults, AnUnguardedPitchKeepsRowsApart) {
+    const Prediction prediction = predict_code(R"(kernel void k(global float* out, int w, int h) {
+        out[(get_global_id(2) * h + get_global_id(1)) * w + get_global_id(0)] = 1;
+    })");
+    EXPECT_EQ(prediction.global.size(), 3U);
+    EXPECT_EQ(static_cast<double>(prediction.buffers.at("out").min_bytes), 4 * items_of(prediction));
+}
+
+TEST(Defaults, AGivenSizeSetsTheLaunch) {
+    const Prediction by_guard = predict_code(saxpy, R"("local": 128, "args": {"n": 5000})");
+    EXPECT_THAT(by_guard.global, testing::ElementsAre(5120));
+    EXPECT_EQ(by_guard.work.global_bytes_stored, 4 * 5000);
+    EXPECT_TRUE(assumes(by_guard, {"global = 5120"}));
+    EXPECT_THAT(predict_code(saxpy, R"("args": {"x": {"count": 8192}})").global, testing::ElementsAre(8192));
+}
+
+TEST(Defaults, TheLocalSizeDividesTheGlobalOne) {
+    const Prediction prediction = predict_code(saxpy, R"("global": 3000)");
+    EXPECT_EQ(3000 % prediction.local.at(0), 0U);
+    EXPECT_THAT(prediction.warnings, testing::IsEmpty());
+    EXPECT_TRUE(mentions(joined(predict_code(saxpy, R"("global": 3000, "local": 256)").warnings),
+                         {"3000", "256", "short"}));
+}
+
+TEST(Defaults, TheLocalSizeFollowsAnAttribute) {
+    for (const std::string attribute : {"reqd_work_group_size", "work_group_size_hint"}) {
+        const Prediction prediction =
+            predict_code("__attribute__((" + attribute + "(8, 4, 1))) kernel void k(global int* out) {" +
+                         "out[get_global_id(1) * get_global_size(0) + get_global_id(0)] = 1; }");
+        EXPECT_THAT(prediction.local, testing::ElementsAre(8, 4)) << attribute;
+    }
+}
+
+TEST(Defaults, TheLocalSizeFitsAFixedLocalArray) {
+    const Prediction prediction = predict_code(R"(kernel void k(global float* data) {
+        local float tile[64];
+        tile[get_local_id(0)] = data[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        data[get_global_id(0)] = tile[get_local_id(0) ^ 1];
+    })");
+    EXPECT_THAT(prediction.local, testing::ElementsAre(64));
+    EXPECT_TRUE(assumes(prediction, {"local = 64"}));
+    EXPECT_THAT(prediction.warnings, testing::IsEmpty());
+}
+
+TEST(Defaults, ALocalArgumentIsAsLargeAsItsUse) {
+    const Prediction prediction = predict_code(R"(kernel void k(global float* out, local float2* tile) {
+        tile[get_local_id(0)] = get_global_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = tile[get_local_id(0) ^ 1].x;
+    })",
+                                               R"("global": 4096, "local": 128)");
+    EXPECT_EQ(prediction.counters.shared_bytes_per_group, 128 * 8);
+    EXPECT_EQ(prediction.buffers.at("tile").min_bytes, 128U * 8);
+    EXPECT_TRUE(assumes(prediction, {"tile"}));
+}
+
+TEST(Defaults, RowOffsetsRiseSoThatEveryRowHasWork) {
+    const Prediction prediction = predict_code(R"(
+        kernel void k(global const int* starts, global const int* columns, global const float* values,
+                      global const float* x, global float* y, int rows) {
+            int row = get_global_id(0);
+            if (row >= rows) return;
+            float sum = 0;
+            for (int i = starts[row]; i < starts[row + 1]; ++i) sum += values[i] * x[columns[i]];
+            y[row] = sum;
+        })",
+                                               R"("global": 4096)");
+    // Where the rows tile `values`, each of its elements is in one multiply-add.
+    const double entries = static_cast<double>(prediction.buffers.at("values").min_bytes) / 4;
+    EXPECT_GT(entries, 4096);
+    EXPECT_TRUE(is_within(0.02, prediction.work.fp32_flops, 2 * entries));
+    EXPECT_TRUE(assumes(prediction, {"starts holds offsets", "rows = 4096", "columns"}));
+    EXPECT_THAT(prediction.warnings, testing::IsEmpty());
+}
+
+TEST(Defaults, IndicesStayInsideTheTableThatTheyIndex) {
+    const Prediction prediction = predict_code(R"(constant float table[5] = {1, 2, 4, 8, 9};
+        kernel void k(global const int* choice, global float* out) {
+            out[get_global_id(0)] = table[choice[get_global_id(0)]];
+        })");
+    EXPECT_TRUE(assumes(prediction, {"choice", "0 to 4"}));
+    EXPECT_THAT(prediction.warnings, testing::IsEmpty());
+}
+
+TEST(Defaults, ALoopRunsAndEnds) {
+    const Prediction prediction =
+        predict_code(R"(kernel void k(global float* out, int from, int to, int step) {
+        float v = get_global_id(0);
+        for (int i = from; i < to; i += step) v = v * v;
+        out[get_global_id(0)] = v;
+    })");
+    EXPECT_GT(prediction.work.fp32_flops, items_of(prediction));
+    EXPECT_TRUE(assumes(prediction, {"from = ", "to = ", "step = "}));
+    EXPECT_THAT(prediction.warnings, testing::IsEmpty());
+}
+
+TEST(Defaults, OnlyTheMissingFieldsOfAStructAreChosen) {
+    const Prediction prediction = predict_code(R"(typedef struct { char tag; int first; long count; } Plan;
+        kernel void k(global int* out, Plan plan) {
+            if (get_global_id(0) < plan.count) out[plan.first + get_global_id(0)] = plan.tag;
+        })",
+                                               R"("global": 2048, "args": {"plan": {"first": 100}})");
+    EXPECT_EQ(prediction.buffers.at("out").min_bytes, 4U * 2148);
+    EXPECT_TRUE(assumes(prediction, {"plan.count = 2048", "plan.tag = "}));
+    EXPECT_FALSE(assumes(prediction, {"plan.first"}));
+}
+
+TEST(Defaults, ImagesAndTheLaunchFollowEachOther) {
+    const char* code = R"(kernel void k(write_only image2d_t picture) {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        if (all(at < get_image_dim(picture))) write_imagef(picture, at, 1);
+    })";
+    const Prediction given_grid = predict_code(code, R"("global": [320, 240])");
+    EXPECT_TRUE(assumes(given_grid, {"picture", "320x240"}));
+    EXPECT_EQ(given_grid.work.image_bytes_stored, 320 * 240 * 16);
+    EXPECT_THAT(predict_code(code, R"("args": {"picture": {"width": 512, "height": 128}})").global,
+                testing::ElementsAre(512, 128));
+}
+
+TEST(Defaults, ANewerLanguageVersionIsTriedUnlessOneIsNamed) {
+    const char* code = "kernel void k(global int* out) { out[get_global_linear_id()] = 1; }";
+    EXPECT_TRUE(assumes(predict_code(code), {"-cl-std=CL2.0"}));
+    EXPECT_TRUE(refuses(launch_of(code, R"("options": ["-cl-std=CL1.2"])"), ErrorCode::compile_error,
+                        {"get_global_linear_id"}));
+}
+
+}  // namespace
+}  // namespace perfcast::test

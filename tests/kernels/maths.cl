@@ -1,0 +1,108 @@
+// Maths and common built-ins on T, which is float or double.
+KERNEL {
+    INPUTS;
+    const T p = x, q = y, r = z, odd = s, unit = p / 5, positive = fabs(q) + 0.125f;
+    SAME(p + q);
+    SAME(p * odd);
+    SAME(fma(p, q, r));
+    CLOSE(p / q);
+    CLOSE(mad(p, q, r));
+    CLOSE(sqrt(p));
+    CLOSE(rsqrt(positive));
+    CLOSE(cbrt(p));
+    CLOSE(hypot(p, q));
+
+    CLOSE(sin(p));
+    CLOSE(cos(p));
+    CLOSE(tan(unit));
+    CLOSE(sinpi(p));
+    CLOSE(cospi(p));
+    CLOSE(tanpi(unit / 2));
+    CLOSE(asin(unit));
+    CLOSE(acos(unit));
+    CLOSE(atan(odd));
+    CLOSE(atan2(p, q));
+    CLOSE(asinpi(unit));
+    CLOSE(acospi(unit));
+    CLOSE(atanpi(p));
+    CLOSE(atan2pi(p, q));
+    CLOSE(sinh(p));
+    CLOSE(cosh(p));
+    CLOSE(tanh(p));
+    CLOSE(asinh(p));
+    CLOSE(acosh(1 + positive));
+    CLOSE(atanh(unit));
+    T other;
+    CLOSE(sincos(p, &other));
+    CLOSE(other);
+
+    CLOSE(exp(p));
+    CLOSE(exp2(p));
+    CLOSE(exp10(p));
+    CLOSE(expm1(p));
+    CLOSE(log(p));
+    CLOSE(log2(positive));
+    CLOSE(log10(positive));
+    CLOSE(log1p(positive));
+    CLOSE(pow(positive, p));
+    CLOSE(powr(positive, p));
+    CLOSE(pown(p, id % 7 - 3));
+    CLOSE(rootn(positive, id % 4 + 1));
+    CLOSE(rootn(p, 3));
+    CLOSE(erf(p));
+    CLOSE(erfc(p));
+    CLOSE(tgamma(positive));
+    CLOSE(lgamma(positive));
+
+    SAME(floor(odd));
+    SAME(ceil(odd));
+    SAME(trunc(odd));
+    SAME(round(odd));
+    SAME(rint(odd));
+    SAME(fabs(odd));
+    SAME(copysign(p, q));
+    SAME(fmin(p, odd));
+    SAME(fmax(odd, p));
+    SAME(maxmag(p, q));
+    SAME(minmag(p, q));
+    SAME(fdim(p, q));
+    CLOSE(fmod(p, q));
+    CLOSE(remainder(p, q));
+    SAME(nextafter(p, q));
+    SAME(ldexp(p, id % 40 - 20));
+    SAME(logb(p));
+    EXACT(ilogb(p));
+    int exponent;
+    SAME(frexp(p, &exponent));
+    EXACT(exponent);
+    SAME(modf(p, &other));
+    SAME(other);
+    SAME(fract(p, &other));
+    SAME(other);
+
+    SAME(clamp(p, (T)-1, positive));
+    SAME(sign(odd));
+    SAME(step(p, q));
+    CLOSE(mix(p, q, fabs(unit)));
+    CLOSE(smoothstep((T)-2, positive, p));
+    CLOSE(degrees(p));
+    CLOSE(radians(p));
+
+    EXACT(isnan(odd));
+    EXACT(isinf(odd));
+    EXACT(isfinite(odd));
+    EXACT(isnormal(odd));
+    EXACT(signbit(p));
+    EXACT(isequal(odd, odd) + 2 * isnotequal(odd, odd));
+    EXACT(isless(p, odd) + 2 * isgreaterequal(p, odd));
+    EXACT(isgreater(p, odd) + 2 * islessequal(p, odd));
+    EXACT(islessgreater(p, odd));
+    EXACT(isordered(p, odd) + 2 * isunordered(p, odd));
+
+    WITHIN(1e-3f, native_sin(x));
+    WITHIN(1e-3f, native_exp(x));
+    WITHIN(1e-3f, native_divide(x, y));
+    WITHIN(1e-3f, native_recip(x));
+    WITHIN(1e-3f, half_log2(fabs(x)));
+    WITHIN(1e-3f, half_rsqrt(fabs(x)));
+}

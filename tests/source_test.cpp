@@ -1,0 +1,133 @@
+// Source files: encodings, headers, build options, and the messages for code that does not compile.
+#include "support.hpp"
+
+namespace perfcast::test {
+namespace {
+
+/// Stores N bytes for each of its 64 work-items.
+constexpr const char* repeated =
+    "kernel void k(global volatile char* out) { for (int i = 0; i < N; ++i) out[i] = 1; }";
+
+double repeats(Launch launch) {
+    launch.global = {64};
+    return predict(launch).work.global_bytes_stored / 64;
+}
+
+Launch launch_in(const Folder& folder, std::string_view members) {
+    return parse_launch(fields_of(members), folder.path());
+}
+
+TEST(Encodings, GiveTheSameAnswerAsPlainText) {
+    const std::string header =
+        "// Gr\xF6\xDF"
+        "e\n#define STRIDE \\\n    16\n";
+    const std::string code =
+        "#include \"stride.h\"\n"
+        "kernel void k(global float* out) {\n"
+        "    out[get_global_id(0) * STRIDE] = 1;  // 1 \xB5m\n"
+        "}\n";
+    const Folder folder;
+    const Launch launch = launch_in(folder, R"("source": "k.cl", "global": "16M")");
+    folder.write("stride.h", "#define STRIDE 16\n");
+    folder.write("k.cl", encoded(code, Encoding::utf8_bom).substr(3));
+    const Json plain = to_json(predict(launch));
+    ASSERT_TRUE(mentions(to_line(plain.at("findings")), {R"("line":3)", "1 \xC2\xB5m"}));
+
+    for (const Encoding encoding : all_encodings) {
+        folder.write("stride.h", encoded(header, encoding));
+        folder.write("k.cl", encoded(code, encoding));
+        EXPECT_EQ(to_json(predict(launch)), plain) << "encoding " << static_cast<int>(encoding);
+    }
+}
+
+TEST(Sources, SeveralAreConcatenatedAndKeepTheirOwnLines) {
+    const Folder folder;
+    folder.write("first.cl", "#define N 5\n\n// This comment has no line end.");
+    folder.write("second.cl", repeated);
+    folder.write("broken.cl", "\nint f() { return missing; }\n");
+    EXPECT_EQ(repeats(launch_in(folder, R"("source": ["first.cl", "second.cl"])")), 5);
+    EXPECT_TRUE(refuses(launch_in(folder, R"("source": ["first.cl", "broken.cl", "second.cl"])"),
+                        ErrorCode::compile_error, {"broken.cl:2", "missing"}));
+}
+
+TEST(Sources, HeadersComeFromIncludeFoldersAndAreNamedInErrors) {
+    const Folder folder;
+    folder.write("k.cl", std::string("#include <n.h>\n") + repeated);
+    folder.write("my headers/n.h", "#define N 7\n");
+    folder.write("bad/n.h", "\n\nnonsense here\n");
+    EXPECT_EQ(repeats(launch_in(folder, R"("source": "k.cl", "include_dirs": ["my headers"])")), 7);
+    EXPECT_TRUE(
+        refuses(launch_in(folder, R"("source": "k.cl")"), ErrorCode::compile_error, {"k.cl:1", "n.h"}));
+    EXPECT_TRUE(refuses(launch_in(folder, R"("source": "k.cl", "include_dirs": ["bad"])"),
+                        ErrorCode::compile_error, {"n.h:3"}));
+}
+
+TEST(Sources, ThatCannotBeReadAreNamed) {
+    const Folder folder;
+    folder.write("inner.cl/file", "");
+    folder.write("empty.cl", "");
+    EXPECT_TRUE(refuses(launch_in(folder, R"("source": "absent.cl")"), ErrorCode::file_error, {"absent.cl"}));
+    EXPECT_TRUE(refuses(launch_in(folder, R"("source": "inner.cl")"), ErrorCode::file_error, {"inner.cl"}));
+    EXPECT_TRUE(
+        refuses(launch_in(folder, R"("source": "empty.cl")"), ErrorCode::unknown_kernel, {"empty.cl"}));
+    EXPECT_TRUE(refuses(launch_in(folder, ""), ErrorCode::bad_record, {"source"}));
+}
+
+TEST(Sources, AKernelIsChosenByNameAndMayCallAnother) {
+    const char* code =
+        "kernel void inner(global volatile char* out) { *out = 1; }\n"
+        "kernel void outer(global volatile char* out) { inner(out); inner(out); }";
+    EXPECT_EQ(repeats(launch_of(code, R"("kernel": "inner")")), 1);
+    EXPECT_EQ(repeats(launch_of(code, R"("kernel": "outer")")), 2);
+    EXPECT_TRUE(refuses(launch_of(code), ErrorCode::unknown_kernel, {"inner", "outer", "--kernel"}));
+    EXPECT_TRUE(
+        refuses(launch_of(code, R"("kernel": "outre")"), ErrorCode::unknown_kernel, {"outre", "outer"}));
+}
+
+TEST(Sources, AFunctionWithNoBodyIsAWarningWithItsLine) {
+    const char* code = "int elsewhere(int);\nkernel void k(global int* x) { *x = elsewhere(1); }";
+    EXPECT_TRUE(mentions(joined(predict_code(code).warnings), {":2", "elsewhere"}));
+}
+
+TEST(Sources, RecursionIsRefused) {
+    EXPECT_TRUE(refuses(launch_of("int tree(int n) { return n < 2 ? n : tree(n - 1) * tree(n - 2) + 1; }\n"
+                                  "kernel void k(global int* x) { *x = tree(*x); }"),
+                        ErrorCode::unsupported, {"tree"}));
+}
+
+TEST(Options, DefineMacrosInEverySpelling) {
+    for (const char* members :
+         {R"("defines": {"N": 3})", R"("defines": {"N": "1 + 2"})", R"("options": ["-DN=3"])",
+          R"("options": ["-D", "N=3"])", R"("options": "-cl-mad-enable -D N=3 -cl-fast-relaxed-math")"}) {
+        EXPECT_EQ(repeats(launch_of(repeated, members)), 3) << members;
+    }
+}
+
+TEST(Options, SelectEachLanguageVersion) {
+    for (const auto& [name, number] :
+         {std::pair{"1.0", 100}, {"1.1", 110}, {"1.2", 120}, {"2.0", 200}, {"3.0", 300}}) {
+        Launch launch = launch_of(repeated, R"("defines": {"N": "__OPENCL_C_VERSION__"})");
+        launch.options = {std::string("-cl-std=CL") + name};
+        EXPECT_EQ(repeats(launch), number);
+    }
+}
+
+TEST(Options, DisablingOptimisationKeepsRedundantLoads) {
+    const char* code = "kernel void k(global int* x) { x[1] = x[0] * x[0]; }";
+    EXPECT_EQ(predict_code(code, R"("global": 1)").work.global_bytes_loaded, 4);
+    EXPECT_EQ(predict_code(code, R"("global": 1, "options": ["-cl-opt-disable"])").work.global_bytes_loaded,
+              8);
+}
+
+TEST(Options, UnknownOnesAreRefusedAndAVendorsAreAWarning) {
+    for (const std::string option : {"-cl-fast-relaxed-maths", "-cl-std=CL9.9", "-D"}) {
+        EXPECT_TRUE(refuses(launch_of(saxpy, R"("options": ")" + option + '"'), ErrorCode::compile_error,
+                            {option.substr(0, option.find('='))}));
+    }
+    EXPECT_TRUE(
+        mentions(joined(predict_code(saxpy, R"("options": "-cl-intel-no-prera-scheduling")").warnings),
+                 {"-cl-intel-no-prera-scheduling"}));
+}
+
+}  // namespace
+}  // namespace perfcast::test
