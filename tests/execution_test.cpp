@@ -97,16 +97,15 @@ cl_device_id pocl_device() {
 }
 
 /// Returns the last argument's contents.
-std::vector<std::byte> run_on_pocl(const std::string& code, Invocation launch) {
+std::vector<std::byte> run_on_pocl(const std::string& code, const std::string& options, Invocation launch) {
     static auto* const device = pocl_device();
     const auto context =
         owned(clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr), clReleaseContext, "context");
     const char* text = code.c_str();
     const auto program = owned(clCreateProgramWithSource(context.get(), 1, &text, nullptr, nullptr),
                                clReleaseProgram, "program");
-    // Optimising, PoCL 7 miscompiles the struct copies in memory.cl.
-    const cl_int built =
-        clBuildProgram(program.get(), 1, &device, "-w -cl-std=CL3.0 -cl-opt-disable", nullptr, nullptr);
+    const std::string all_options = "-w -cl-std=CL3.0 " + options;
+    const cl_int built = clBuildProgram(program.get(), 1, &device, all_options.c_str(), nullptr, nullptr);
     std::vector<char> log(1U << 16U);
     clGetProgramBuildInfo(program.get(), device, CL_PROGRAM_BUILD_LOG, log.size() - 1, log.data(), nullptr);
     check(built, log.data());
@@ -173,6 +172,7 @@ struct KernelFile {
     const char* name;
     const char* file;
     const char* type = "int";  ///< the kernel's `T`
+    const char* pocl_options = "";
 };
 
 std::ostream& operator<<(std::ostream& out, const KernelFile& kernel) {
@@ -187,7 +187,7 @@ TEST_P(AgainstPocl, ComputesTheSameValues) {
                              read_bytes(folder / "convention.h") + "#line 1\n" +
                              read_bytes(folder / GetParam().file);
     const Invocation launch = conventional_launch();
-    const auto want = values_of<Result>(run_on_pocl(code, launch));
+    const auto want = values_of<Result>(run_on_pocl(code, GetParam().pocl_options, launch));
     ASSERT_NE(want.front().line, 0U) << "the kernel reports nothing";
     ASSERT_EQ(want.back().line, 0U) << "the kernel reports more than there is room for";
 
@@ -212,7 +212,8 @@ constexpr auto kernel_files = std::to_array<KernelFile>({
     {"double", "maths.cl", "double"},
     {"vectors", "vectors.cl"},
     {"conversions", "conversions.cl"},
-    {"memory", "memory.cl"},
+    // When it optimises, PoCL 7.1 reads back from the copied struct a value that was never stored.
+    {"memory", "memory.cl", "int", "-cl-opt-disable"},
     {"cooperation", "cooperation.cl"},
     {"control_flow", "control_flow.cl"},
 });
