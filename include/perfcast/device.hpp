@@ -66,6 +66,7 @@ struct Device {
     double l1_bytes = 0;
     double l1_holds_shared = 0;
     double l1_bytes_per_cycle = 0;
+    double l1_quads_per_cycle = 0;
     double l2_bytes = 0;
     double l2_usable_fraction = 0;
     double l2_gb_per_s = 0;

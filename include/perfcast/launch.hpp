@@ -40,6 +40,9 @@ struct Launch {
 /// Reads a launch record whose relative paths start from `root`. Measurements are not read.
 Launch parse_launch(const Json& record, const std::filesystem::path& root = {});
 
+/// The fields of `record` that the format does not define.
+Json unknown_fields(const Json& record);
+
 /// Reads the files that `launch` names, in any common encoding.
 Source load_source(const Launch& launch);
 

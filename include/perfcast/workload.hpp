@@ -43,6 +43,7 @@ struct Chain {
     double shared = 0;  ///< round trips to shared or constant memory, and shuffles
     double global = 0;  ///< round trips to global, private or image memory
     double barriers = 0;
+    double branches = 0;
 
     void add(const Chain& other, double times = 1);
 };
@@ -82,6 +83,8 @@ struct AccessProfile {
     double useful_bytes = 0;  ///< distinct within each request
     double sectors = 0;
     double lines = 0;
+    double quad_cycles =
+        0;  ///< passes through a texture cache, which serves four lanes and one line at a time
     double bank_cycles = 0;         ///< passes through the data banks
     double ideal_bank_cycles = 0;   ///< the same without conflicts
     double same_address_turns = 0;  ///< per request, the most lanes of an atomic on one address
@@ -126,7 +129,7 @@ struct Workload {
     bool depends_on_made_up_data = false;
     bool extrapolated = false;  ///< a loop was skipped through although its iterations depend on each other
     bool cut_short = false;     ///< a loop was left before its end, so the counts are too low
-    bool has_stray_accesses = false;
+
     std::vector<std::string> assumptions;
     std::vector<std::string> warnings;
 };

@@ -60,6 +60,7 @@ constexpr std::array figures{
     FIGURE(l1_bytes),
     FIGURE(l1_holds_shared, true),
     FIGURE(l1_bytes_per_cycle),
+    FIGURE(l1_quads_per_cycle, true),
     FIGURE(l2_bytes),
     FIGURE(l2_usable_fraction),
     FIGURE(l2_gb_per_s),
@@ -254,22 +255,24 @@ std::vector<Device> builtin_devices() {
 }
 
 Device find_device(std::string_view name, const std::filesystem::path& root) {
+    const std::string key = comparable(name);
+    const bool is_file =
+        to_lower(trim(name)).ends_with(".json") || name.starts_with('/') || name.starts_with("./");
+    if (!is_file) {
+        if (const embedded::File* file = find_by_id(embedded::devices(), name)) return read_builtin(*file);
+        const auto matches = [&](const std::string& other) { return comparable(other) == key; };
+        for (const Device& device : builtin_devices()) {
+            if (matches(device.name) || std::ranges::any_of(device.aliases, matches)) return device;
+        }
+    }
     const std::filesystem::path path = root / trim(name);
-    if (to_lower(name).ends_with(".json") || name.find('/') != std::string_view::npos) {
+    if (std::error_code ignored; is_file || std::filesystem::is_regular_file(path, ignored)) {
         return ProfileReader(fmt::format("device profile '{}'", path.string()))
             .read(decode_text(read_file(path, "device profile")), path.stem().string());
     }
-    if (const embedded::File* file = find_by_id(embedded::devices(), name)) return read_builtin(*file);
-
-    const std::string key = comparable(name);
-    const auto matches = [&](const std::string& other) { return comparable(other) == key; };
-    for (const Device& device : builtin_devices()) {
-        if (matches(device.name) || std::ranges::any_of(device.aliases, matches)) return device;
-    }
-    const std::vector<std::string> ids = ids_of(embedded::devices());
     refuse(ErrorCode::unknown_device,
            "unknown device '{}'.{} --list-devices shows them all; a .json profile works too", excerpt(name),
-           suggestion(key, ids));
+           suggestion(key, ids_of(embedded::devices())));
 }
 
 }  // namespace perfcast

@@ -13,6 +13,10 @@ namespace {
 
 constexpr auto language_names = std::to_array<std::string_view>({"opencl", "cuda", "hip", "openmp"});
 
+constexpr auto field_names = std::to_array<std::string_view>(
+    {"source", "code", "language", "kernel", "global", "local", "defines", "include_dirs", "options", "args",
+     "shared_bytes", "device", "cache", "timer", "clock_mhz", "time_us", "counters"});
+
 std::string text_of(const Json& value, std::string_view field) {
     if (!value.is_string()) {
         refuse(ErrorCode::bad_record, "'{}' is {}; it must be a string", field, excerpt(to_line(value)));
@@ -75,8 +79,7 @@ double clock_of(const Json& value) {
     return static_cast<double>(*clock);
 }
 
-/// Returns false for a field that the format does not define.
-bool read_field(Launch& launch, const std::string& field, const Json& value) {
+void read_field(Launch& launch, const std::string& field, const Json& value) {
     if (field == "source") {
         launch.sources = texts_of<std::filesystem::path>(value, field);
     } else if (field == "code") {
@@ -108,10 +111,7 @@ bool read_field(Launch& launch, const std::string& field, const Json& value) {
         launch.conditions.timer = parse_timer(text_of(value, field));
     } else if (field == "clock_mhz") {
         launch.conditions.clock_mhz = clock_of(value);
-    } else {
-        return field == "time_us" || field == "counters";
     }
-    return true;
 }
 
 Json shorthand_value(std::string_view name, std::string_view text) {
@@ -132,11 +132,20 @@ Launch parse_launch(const Json& record, const std::filesystem::path& root) {
     }
     Launch launch;
     launch.root = root;
+    launch.extra = unknown_fields(record);
     for (const auto& [field, value] : record.items()) {
-        const bool known = !value.is_null() && read_field(launch, to_lower(trim(field)), value);
-        if (!known) launch.extra[field] = value;
+        if (!value.is_null()) read_field(launch, to_lower(trim(field)), value);
     }
     return launch;
+}
+
+Json unknown_fields(const Json& record) {
+    Json unknown = Json::object();
+    for (const auto& [field, value] : record.items()) {
+        if (std::ranges::find(field_names, to_lower(trim(field))) == field_names.end())
+            unknown[field] = value;
+    }
+    return unknown;
 }
 
 std::vector<std::uint64_t> parse_sizes(std::string_view text) {

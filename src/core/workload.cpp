@@ -16,8 +16,8 @@ void InstructionMix::add(const InstructionMix& other, double times) {
 }
 
 void Chain::add(const Chain& other, double times) {
-    for (const auto count :
-         {&Chain::alu, &Chain::fp64, &Chain::special, &Chain::shared, &Chain::global, &Chain::barriers}) {
+    for (const auto count : {&Chain::alu, &Chain::fp64, &Chain::special, &Chain::shared, &Chain::global,
+                             &Chain::barriers, &Chain::branches}) {
         this->*count += times * other.*count;
     }
 }

@@ -13,7 +13,9 @@ namespace {
 using namespace emulate;  // NOLINT(google-build-using-namespace): this file is that namespace's front door.
 
 Program prepare(Program program) {
-    analyse_loops(program, trace_sources(program));
+    const std::vector<Sources> sources = trace_sources(program);
+    add_landmarks(program, sources);
+    analyse_loops(program, sources);
     return program;
 }
 
@@ -98,6 +100,7 @@ void add_accesses(const Program& program, const Census& census, const BoundsObse
                                      .useful_bytes = counters[counter::useful_bytes],
                                      .sectors = counters[counter::sectors],
                                      .lines = counters[counter::lines],
+                                     .quad_cycles = counters[counter::quad_cycles],
                                      .bank_cycles = counters[counter::bank_cycles],
                                      .ideal_bank_cycles = counters[counter::ideal_bank_cycles],
                                      .same_address_turns = counters[counter::same_address_turns]});
@@ -123,8 +126,8 @@ void add_objects(const Program& program, const Invocation& invocation, const Bou
                                     .write_extent = written[i].size()});
         if (object.space == AddressSpace::private_) workload.private_bytes += object.size.value_or(0);
         if (object.space != AddressSpace::local) continue;
-        const auto size = object.parameter ? invocation.arguments[*object.parameter].size_bytes : object.size;
-        workload.shared_bytes += size.value_or(std::min<std::uint64_t>(needed, 1ULL << 40U));
+        workload.shared_bytes +=
+            size_of(object, invocation).value_or(std::min<std::uint64_t>(needed, 1ULL << 40U));
     }
 }
 

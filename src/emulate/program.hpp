@@ -50,7 +50,7 @@ enum class Opcode : std::uint8_t {
     math,            ///< function number `detail`
     float_compare,   ///< `detail` has a bit for each outcome that is true: equal, greater, less, unordered
     float_class,     ///< `detail` is an llvm::FPClassTest
-    float_to_float,  ///< this and the next four convert from `detail` bits
+    float_to_float,  ///< this and the next four convert from `detail` bits; a second input is a Rounding
     signed_to_float,
     unsigned_to_float,
     float_to_signed,
@@ -65,6 +65,7 @@ enum class Opcode : std::uint8_t {
     texel_load,  ///< the second input is the channel
 
     // The rest.
+    landmark,  ///< counts the lanes in which the first input is below the second; `detail` tells them apart
     texel_address,  ///< (image, sampler flags, x, y, z); `detail` is 1 for float coordinates
     image_query,    ///< `detail` is an ImageQuery
     shuffle,        ///< `detail` is a Scope
@@ -130,6 +131,12 @@ struct Object {
     std::vector<std::byte> initial;     ///< zero beyond these
     bool steers = false;                ///< its contents reach a branch or an address
 };
+
+/// The size that the kernel or the launch gives an object, if either does.
+inline std::optional<std::uint64_t> size_of(const Object& object, const Invocation& invocation) {
+    return object.size || !object.parameter ? object.size
+                                            : invocation.arguments[*object.parameter].size_bytes;
+}
 
 /// What a value can depend on.
 struct Sources {

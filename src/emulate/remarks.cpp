@@ -14,8 +14,7 @@ std::optional<std::string> describe_overrun(const Program& program, const Invoca
     if (index + 1 == program.objects.size()) return "through a pointer that leads into no buffer";
     const Object& object = program.objects[index];
     if (extent.begin < 0) return fmt::format("{} bytes before the start of '{}'", -extent.begin, object.name);
-    const auto size =
-        object.size || !object.parameter ? object.size : invocation.arguments[*object.parameter].size_bytes;
+    const auto size = size_of(object, invocation);
     if (!size || static_cast<std::uint64_t>(extent.end) <= *size) return std::nullopt;
     return fmt::format("past the end of '{}', up to byte {} of {}", object.name, extent.end, *size);
 }
@@ -40,7 +39,6 @@ void report_stray_accesses(const Program& program, const Invocation& invocation,
     if (reported.size() > most_stray_accesses)
         workload.warnings.push_back(
             fmt::format("{} more lines access memory out of bounds", reported.size() - most_stray_accesses));
-    workload.has_stray_accesses = !reported.empty();
 }
 
 void report_loops(const Program& program, const Interpreter& interpreter, Workload& workload) {

@@ -1,23 +1,38 @@
 #include "emulate/trial.hpp"
 
+#include "emulate/observe/bounds.hpp"
 #include "emulate/run/interpreter.hpp"
 #include "perfcast/error.hpp"
 
 namespace perfcast::emulate {
+namespace {
+
+constexpr std::uint64_t step_budget = 20'000;
+/// What every device offers a group.
+constexpr std::int64_t portable_local_bytes = 48 << 10U;
+/// An offset this far out comes from an index that overflowed, not from an unguarded edge.
+constexpr std::int64_t far_out = std::int64_t{1} << 30U;
+
+/// Returns whether the group came to an end.
+bool run(Interpreter& interpreter, const Size3& group) {
+    interpreter.restart(LoopPolicy::sample, 0);
+    try {
+        interpreter.run_group(group, step_budget);
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+}  // namespace
 
 Trial try_middle_group(const Program& program, const Invocation& invocation) {
-    constexpr std::uint64_t step_budget = 20'000;
     Interpreter interpreter(program, invocation, step_budget);
-    interpreter.restart(LoopPolicy::sample, 0);
-    Size3 middle = invocation.range.groups();
-    for (std::uint64_t& side : middle) side /= 2;
-    try {
-        interpreter.run_group(middle, step_budget);
-    } catch (const Error&) {
-        return {.steps = interpreter.budget().spent};
-    }
+    const Size3 groups = invocation.range.groups();
+    Trial trial{.ends = run(interpreter, {groups[0] / 2, groups[1] / 2, groups[2] / 2}),
+                .steps = interpreter.budget().spent};
+    if (!trial.ends) return trial;
 
-    Trial trial{.ends = true, .steps = interpreter.budget().spent};
     bool has_stores = false;
     for (const Site& site : program.sites) {
         const double lanes = interpreter.tally().block(site.block)[Tally::lanes];
@@ -30,6 +45,28 @@ Trial try_middle_group(const Program& program, const Invocation& invocation) {
     }
     trial.stores |= !has_stores;
     return trial;
+}
+
+Fit try_last_group(const Program& program, const Invocation& invocation) {
+    Interpreter interpreter(program, invocation, step_budget);
+    BoundsObserver bounds(program);
+    interpreter.watch_with({&bounds});
+    const Size3 groups = invocation.range.groups();
+    run(interpreter, {groups[0] - 1, groups[1] - 1, groups[2] - 1});
+
+    const std::vector<Extent> extents = bounds.extents();
+    std::int64_t local_bytes = 0;
+    bool strays = false;
+    for (std::size_t i = 0; i + 1 < extents.size(); ++i) {
+        if (extents[i].empty()) continue;
+        const Object& object = program.objects[i];
+        const auto size = size_of(object, invocation);
+        if (object.space == AddressSpace::local && !size) local_bytes += std::min(extents[i].end, far_out);
+        strays |= extents[i].begin < -far_out ||
+                  extents[i].end > static_cast<std::int64_t>(size.value_or(8 * far_out));
+    }
+    if (local_bytes > portable_local_bytes) return Fit::exceeds_local_memory;
+    return strays ? Fit::strays : Fit::fits;
 }
 
 }  // namespace perfcast::emulate

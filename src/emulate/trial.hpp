@@ -15,4 +15,9 @@ struct Trial {
 
 Trial try_middle_group(const Program& program, const Invocation& invocation);
 
+/// How well the last group, which reaches furthest, stays within memory. Later ones are better.
+enum class Fit : std::uint8_t { exceeds_local_memory, strays, fits };
+
+Fit try_last_group(const Program& program, const Invocation& invocation);
+
 }  // namespace perfcast::emulate

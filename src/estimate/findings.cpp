@@ -8,7 +8,7 @@
 namespace perfcast::model {
 namespace {
 
-constexpr double least_share = 0.04;
+constexpr double least_share = 0.06;
 constexpr std::size_t most_findings = 8;
 constexpr std::size_t most_hot_lines = 2;
 

@@ -8,6 +8,7 @@ namespace perfcast::model {
 namespace {
 
 constexpr double barrier_cycles = 30;
+constexpr double branch_cycles = 14;
 constexpr double group_start_cycles = 200;
 
 /// What a block's loads have to wait for, summed over its accesses.
@@ -55,7 +56,7 @@ double block_cycles(const BlockProfile& block, const Waits& waits, const Device&
     const double spills = spills_of(block, residency) *
                           std::lerp(device.l1_latency, device.l2_latency, traffic.spill_miss_ratio) / 8;
     return memory + (chain.shared * device.shared_latency) + (chain.barriers * barrier_cycles) +
-           std::max({arithmetic, issue, waits.transfer_cycles}) + spills;
+           (chain.branches * branch_cycles) + std::max({arithmetic, issue, waits.transfer_cycles}) + spills;
 }
 
 }  // namespace

@@ -107,10 +107,10 @@ Timing estimate_time(const Workload& workload, const Device& device, const Condi
     terms["launch_overhead"] = launch_us(device, conditions.timer);
 
     const double memory = std::max({terms["l2_bandwidth"], terms["dram_bandwidth"], terms["atomics"]});
-    const double throughput = norm(
-        {compute, std::max(terms["l1_bandwidth"], terms["shared_memory"]), memory, terms["group_dispatch"]},
-        throughput_norm);
-    timing.total = terms["launch_overhead"] + norm({throughput, terms["latency"]}, latency_norm);
+    const double throughput =
+        norm({compute, std::max(terms["l1_bandwidth"], terms["shared_memory"]), memory}, throughput_norm);
+    timing.total = terms["launch_overhead"] +
+                   std::max(norm({throughput, terms["latency"]}, latency_norm), terms["group_dispatch"]);
     return timing;
 }
 

@@ -12,6 +12,7 @@ namespace {
 /// Imperfect replacement and drift between groups leave about this much of a cache for data that is reused.
 constexpr double effective_capacity = 0.75;
 constexpr double tags_per_cycle = 4;
+constexpr double addresses_per_cycle = 16;
 
 double miss_ratio_at(const MissCurve& curve, double bytes) {
     const auto* above = std::ranges::upper_bound(miss_curve_bytes, bytes);
@@ -27,6 +28,15 @@ double miss_ratio_at(const MissCurve& curve, double bytes) {
 double retained(double working_set, double cache_bytes) {
     return std::clamp((1.5 * cache_bytes - working_set) / ((1.5 - effective_capacity) * cache_bytes), 0.0,
                       1.0);
+}
+
+double l1_cycles_of(const AccessProfile& access, const Device& device) {
+    if (access.space == AddressSpace::constant) return access.bank_cycles;
+    if (device.l1_quads_per_cycle > 0) return access.quad_cycles / device.l1_quads_per_cycle;
+    if (access.space == AddressSpace::image) return access.quad_cycles;
+    return std::max({access.bank_cycles * device.shared_banks * 4 / device.l1_bytes_per_cycle,
+                     access.lines / tags_per_cycle,
+                     access.requests * device.warp_size / addresses_per_cycle});
 }
 
 /// The reads or the writes of one object.
@@ -135,9 +145,7 @@ private:
             return;
         }
         const double bytes = access.sectors * device_->sector_bytes;
-        own.l1_cycles = std::max(access.bank_cycles * device_->shared_banks * 4 / device_->l1_bytes_per_cycle,
-                                 access.lines / tags_per_cycle);
-        if (access.space == AddressSpace::constant) own.l1_cycles = access.bank_cycles;
+        own.l1_cycles = l1_cycles_of(access, *device_);
         traffic_.l1_cycles += own.l1_cycles;
         traffic_.l1_bytes += bytes;
 

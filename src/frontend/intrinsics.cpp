@@ -43,7 +43,8 @@ constexpr auto llvm_math = std::to_array<LlvmMath>({
 /// Intrinsics that the optimiser may move and merge freely.
 bool is_pure(Intrinsic intrinsic) {
     return intrinsic == Intrinsic::query || intrinsic == Intrinsic::math ||
-           intrinsic == Intrinsic::rounding || intrinsic == Intrinsic::image_query;
+           intrinsic == Intrinsic::rounding || intrinsic == Intrinsic::to_float ||
+           intrinsic == Intrinsic::image_query;
 }
 
 void describe(llvm::Function& function, Intrinsic intrinsic) {
@@ -85,6 +86,9 @@ unsigned choice_of(const llvm::CallBase& call, unsigned index) {
 std::optional<unsigned> math_function_of(const llvm::CallBase& call) {
     const auto own = intrinsic_of(call);
     if (own == Intrinsic::math || own == Intrinsic::rounding) return choice_of(call, 0);
+    // The optimiser makes these two, whose second operand is an integer.
+    if (call.getIntrinsicID() == llvm::Intrinsic::ldexp) return find_math_function("ldexp");
+    if (call.getIntrinsicID() == llvm::Intrinsic::powi) return find_math_function("pow");
     const auto* found = std::ranges::find(llvm_math, call.getIntrinsicID(), &LlvmMath::id);
     return found == llvm_math.end() ? std::nullopt : find_math_function(found->name);
 }
@@ -150,6 +154,13 @@ Value* GpuBuilder::math(std::string_view name, Value* x, Value* y) {
 
 Value* GpuBuilder::rounding(std::string_view name, Value* x) {
     return call(Intrinsic::rounding, x->getType(), {x}, choose(find_math_function(name).value_or(0)));
+}
+
+Value* GpuBuilder::to_float(Value* x, llvm::Type* type, bool is_signed, Rounding rounding) {
+    if (rounding != Rounding::nearest)
+        return call(Intrinsic::to_float, type, {x}, choose(rounding, is_signed));
+    if (x->getType()->isFPOrFPVectorTy()) return CreateFPCast(x, type);
+    return is_signed ? CreateSIToFP(x, type) : CreateUIToFP(x, type);
 }
 
 Value* GpuBuilder::fma(Value* a, Value* b, Value* c) {

@@ -18,6 +18,7 @@ enum class Intrinsic : std::uint8_t {
     query,        ///< <Query, dimension> -> i64
     barrier,      ///< <Scope>
     rounding,     ///< <function>(x): the part of a conversion that picks the integer; no work of its own
+    to_float,     ///< <Rounding, whether an integer is signed>(x)
     math,         ///< <function>(x, y), on scalars or vectors
     shuffle,      ///< <Scope>(value, lane)
     ballot,       ///< (condition) -> i64, over the warp's active lanes
@@ -52,6 +53,7 @@ public:
     llvm::Value* barrier(Scope scope);
     llvm::Value* math(std::string_view name, llvm::Value* x, llvm::Value* y = nullptr);
     llvm::Value* rounding(std::string_view name, llvm::Value* x);
+    llvm::Value* to_float(llvm::Value* x, llvm::Type* type, bool is_signed, Rounding rounding);
     llvm::Value* fma(llvm::Value* a, llvm::Value* b, llvm::Value* c);
     llvm::Value* multiply_high(llvm::Value* a, llvm::Value* b, bool is_signed);
     llvm::Value* shuffle(Scope scope, llvm::Value* value, llvm::Value* lane);

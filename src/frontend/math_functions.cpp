@@ -51,7 +51,6 @@ constexpr auto functions = std::to_array<MathFunction>({
     {"round",     1, OF(std::round(x)),                 {1, 1, 0, 1},    {2, 2, 0, 1},    {}},
     {"ldexp",     2, OF(power_of_two(x, y)),            {3, 8},          {3, 9},          {}},
     {"logb",      1, OF(std::logb(x)),                  {1, 5, 0, 1},    {2, 6, 0, 1},    {}},
-    {"nextafter", 2, OF(std::nextafter(x, y)),          {1, 9},          {3, 14},         {}},
     {"divide",    2, OF(x / y),                         {5, 4, 1},       {8, 6, 1},       {1, 0, 1}},
     {"recip",     1, OF(1 / x),                         {3, 4, 1},       {5, 5, 1},       {0, 0, 1}},
     {"fmod",      2, OF(std::fmod(x, y)),               {12, 16, 1, 2},  {10, 40, 1, 1},  {}},

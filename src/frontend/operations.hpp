@@ -39,6 +39,8 @@ enum class Combine : std::uint8_t {
     exchange,
 };
 
+enum class Rounding : std::uint8_t { nearest, towards_zero, up, down };
+
 enum class ImageQuery : std::uint8_t { width, height, depth, channel_order, channel_type };
 
 }  // namespace perfcast::frontend

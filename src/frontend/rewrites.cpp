@@ -1,9 +1,12 @@
 #include "frontend/rewrites.hpp"
 
+#include <utility>
+
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include "frontend/opencl/builtin.hpp"
 #include "frontend/ptx/statement.hpp"
@@ -45,6 +48,73 @@ void drop_private_volatility(llvm::Function& kernel) {
             access->setVolatile(false);
         }
     }
+}
+
+/// Whether `value` is what `store` is about to overwrite.
+bool is_old_value(const llvm::Value* value, const llvm::StoreInst& store) {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(value);
+    if (load == nullptr || load->getPointerOperand() != store.getPointerOperand() ||
+        load->getParent() != store.getParent())
+        return false;
+    return std::none_of(std::next(load->getIterator()), store.getIterator(),
+                        [](const llvm::Instruction& between) { return between.mayWriteToMemory(); });
+}
+
+/// The lanes that a store changes, each with its value. Nothing where that is all of them.
+std::vector<std::pair<llvm::Value*, llvm::Value*>> assigned_lanes(llvm::IRBuilder<>& ir,
+                                                                  llvm::StoreInst& store) {
+    llvm::Value* value = store.getValueOperand();
+    if (auto* insert = llvm::dyn_cast<llvm::InsertElementInst>(value);
+        insert != nullptr && is_old_value(insert->getOperand(0), store)) {
+        return {{insert->getOperand(2), insert->getOperand(1)}};
+    }
+    const auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(value);
+    if (shuffle == nullptr) return {};
+    // Clang also stores three lanes as four.
+    const bool merges = is_old_value(shuffle->getOperand(0), store);
+    std::vector<std::uint64_t> changed;
+    for (const auto& [lane, source] : llvm::enumerate(shuffle->getShuffleMask())) {
+        if (source >= 0 && !(merges && std::cmp_equal(source, lane))) changed.push_back(lane);
+    }
+    std::vector<std::pair<llvm::Value*, llvm::Value*>> lanes;
+    if (changed.size() == shuffle->getShuffleMask().size()) return lanes;
+    llvm::Value* fresh = shuffle->getOperand(merges ? 1 : 0);
+    const int first = merges ? static_cast<int>(shuffle->getShuffleMask().size()) : 0;
+    for (const std::uint64_t lane : changed) {
+        const int source = shuffle->getMaskValue(static_cast<unsigned>(lane)) - first;
+        const bool is_fresh =
+            source >= 0 &&
+            std::cmp_less(source, llvm::cast<llvm::FixedVectorType>(fresh->getType())->getNumElements());
+        lanes.emplace_back(ir.getInt64(lane), is_fresh ? ir.CreateExtractElement(fresh, source)
+                                                       : ir.CreateExtractElement(value, lane));
+    }
+    return lanes;
+}
+
+/// For `p[i].y = v`, Clang loads the vector and stores it back. A GPU stores the lane.
+void store_only_assigned_lanes(llvm::Function& kernel) {
+    llvm::SmallVector<llvm::WeakTrackingVH> unused;
+    for (llvm::StoreInst* store : all_of_kind<llvm::StoreInst>(kernel)) {
+        if (llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(store->getPointerOperand()))) continue;
+        llvm::IRBuilder<> ir(store);
+        const auto lanes = assigned_lanes(ir, *store);
+        for (const auto& [lane, value] : lanes) {
+            const auto* known = llvm::dyn_cast<llvm::ConstantInt>(lane);
+            const std::uint64_t offset =
+                value->getType()->getScalarSizeInBits() / 8 * (known != nullptr ? known->getZExtValue() : 1);
+            ir.CreateAlignedStore(value,
+                                  ir.CreateInBoundsGEP(value->getType(), store->getPointerOperand(), lane),
+                                  llvm::commonAlignment(store->getAlign(), offset), store->isVolatile());
+        }
+        if (lanes.empty()) continue;
+        unused.emplace_back(store->getValueOperand());
+        store->eraseFromParent();
+    }
+    // Assigning every lane by name leaves a load that nothing reads.
+    for (llvm::LoadInst* load : all_of_kind<llvm::LoadInst>(kernel)) {
+        if (load->use_empty() && load->getType()->isVectorTy()) unused.emplace_back(load);
+    }
+    llvm::RecursivelyDeleteTriviallyDeadInstructionsPermissive(unused);
 }
 
 void fold_required_size(llvm::Function& kernel, const Size3& size) {
@@ -140,6 +210,7 @@ void expand_calls(llvm::Module& module, const Target& target) {
 
 void expose_facts(llvm::Function& kernel, const Signature& signature) {
     copy_struct_parameters(kernel);
+    store_only_assigned_lanes(kernel);
     drop_private_volatility<llvm::LoadInst>(kernel);
     drop_private_volatility<llvm::StoreInst>(kernel);
     if (signature.required_local) fold_required_size(kernel, *signature.required_local);

@@ -69,17 +69,18 @@ Job make_job(const std::string& line, std::size_t number) {
     return job;
 }
 
-Launch read_request(const std::string& request, const BatchOptions& options) {
+void read_request(const std::string& request, const BatchOptions& options, Launch& launch) {
     const auto space = request.find(' ');
     const std::string name = "line " + request.substr(0, space);
     Json record = read_record(std::string_view(request).substr(space + 1), name);
     if (record.is_object()) {
+        launch.extra = unknown_fields(record);
         for (const auto& [field, value] : options.defaults.items()) {
             if (record[field].is_null()) record[field] = value;
         }
     }
     try {
-        return parse_launch(record, options.source_root);
+        launch = parse_launch(record, options.source_root);
     } catch (const Error& error) {
         refuse(error.code(), "{}: {}", name, error.what());
     }
@@ -99,11 +100,12 @@ std::size_t predict_batch(std::istream& input, std::ostream& output, const Batch
         if (!(output << line << '\n' << std::flush))
             refuse(ErrorCode::file_error, "cannot write the results; is the disk full?");
     };
-    run_isolated({.next = next,
-                  .is_ready = [&] { return lines.is_ready(); },
-                  .read = [&](const std::string& request) { return read_request(request, options); },
-                  .deliver = deliver},
-                 options.workers);
+    run_isolated(
+        {.next = next,
+         .is_ready = [&] { return lines.is_ready(); },
+         .read = [&](const std::string& request, Launch& launch) { read_request(request, options, launch); },
+         .deliver = deliver},
+        options.workers);
     if (input.bad()) refuse(ErrorCode::file_error, "cannot read the batch past line {}", lines.number());
     return refused;
 }

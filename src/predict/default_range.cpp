@@ -55,7 +55,7 @@ Size3 choose_local(const Launch& launch, const NdRange& range, const Usage& usag
 }
 
 /// Follows what the arguments say about the size of the problem.
-Size3 choose_global(const NdRange& range, const Usage& usage, const KnownScalars& known,
+Size3 choose_global(const NdRange& range, const Usage& usage, const KnownScalars& known, double scale,
                     const Signature& signature, const std::vector<Argument>& arguments) {
     std::array<std::optional<double>, 3> wanted;
     bool is_quadratic = false;
@@ -84,8 +84,10 @@ Size3 choose_global(const NdRange& range, const Usage& usage, const KnownScalars
     Size3 global = range.global;
     if (is_quadratic && range.dimensions == 1) global[0] = quadratic_global;
     for (std::size_t d = 0; d < 3; ++d) {
-        const double size =
-            std::clamp(wanted[d].value_or(static_cast<double>(global[d])), 1.0, most_work_items);
+        // A single dimension has further to shrink before it is one group.
+        const double chosen =
+            static_cast<double>(global[d]) * (range.dimensions == 1 ? scale * scale : scale);
+        const double size = std::clamp(wanted[d].value_or(chosen), 1.0, most_work_items);
         global[d] = static_cast<std::uint64_t>(std::ceil(size / static_cast<double>(range.local[d]))) *
                     range.local[d];
     }
@@ -111,7 +113,7 @@ void check_local(const NdRange& range, const Signature& signature, const Device&
 }  // namespace
 
 void choose_range(const Launch& launch, const emulate::Program& program, const Device& device,
-                  const KnownScalars& known, CompletedLaunch& completed) {
+                  const KnownScalars& known, double scale, CompletedLaunch& completed) {
     const Signature& signature = program.signature;
     const unsigned used = emulate::dimensions_used(program);
     std::optional<Size3> local = signature.required_local ? signature.required_local : signature.hinted_local;
@@ -134,10 +136,11 @@ void choose_range(const Launch& launch, const emulate::Program& program, const D
     }
 
     if (!local || launch.global.empty()) {
-        const Usage usage = emulate::analyse_usage(program, range, known);
+        const Usage usage = emulate::analyse_usage(program, range, known, scale);
         if (!local) range.local = choose_local(launch, range, usage, device);
         if (launch.global.empty())
-            range.global = choose_global(range, usage, known, signature, completed.invocation.arguments);
+            range.global =
+                choose_global(range, usage, known, scale, signature, completed.invocation.arguments);
     }
     const std::string global_text = describe(range.global, range.dimensions);
     const std::string local_text = describe(range.local, range.dimensions);

@@ -40,8 +40,10 @@ std::string_view explain(Role role) {
 
 class Completion {
 public:
-    Completion(const Launch& launch, const Emulator& emulator)
-        : launch_(&launch),
+    /// A `scale` below 1 shrinks the sizes and loops that are chosen.
+    Completion(const Launch& launch, const Emulator& emulator, double scale)
+        : scale_(scale),
+          launch_(&launch),
           emulator_(&emulator),
           signature_(&emulator.program().signature),
           given_(order_arguments(*signature_, launch.args)) {}
@@ -59,17 +61,23 @@ public:
             }
             if (is_value) sort_scalars(parameter.type, given_[i], {i, 0}, parameter.name);
         }
-        choose_range(*launch_, emulator_->program(), device, known_, completed_);
+        choose_range(*launch_, emulator_->program(), device, known_, scale_, completed_);
 
-        usage_ = emulate::analyse_usage(emulator_->program(), invocation.range, known_);
+        usage_ = emulate::analyse_usage(emulator_->program(), invocation.range, known_, scale_);
         for (emulate::Index i = 0; i < given_.size(); ++i) {
             if (signature_->parameters[i].kind == Parameter::Kind::buffer) choose_fill(i);
             if (signature_->parameters[i].kind == Parameter::Kind::image) choose_image(i);
+            note_left_out(signature_->parameters[i], given_[i]);
         }
         for (Scalar& scalar : open_) set(scalar, use_of(scalar) != nullptr ? use_of(scalar)->value : 1);
         mend_idle_kernel();
         list_scalars();
         return std::move(completed_);
+    }
+
+    /// Whether `run` chose a scalar that bears on branches or addresses.
+    [[nodiscard]] bool has_open_steering() const {
+        return std::ranges::any_of(open_, [&](const Scalar& scalar) { return use_of(scalar) != nullptr; });
     }
 
 private:
@@ -162,6 +170,14 @@ private:
                         argument.image.texel_bytes));
     }
 
+    void note_left_out(const Parameter& parameter, const Json& given) {
+        if (!given.empty()) return;
+        if (parameter.kind == Parameter::Kind::local)
+            completed_.assumptions.push_back(parameter.name + " is as large as its use");
+        if (parameter.kind == Parameter::Kind::sampler)
+            completed_.assumptions.push_back(parameter.name + " clamps and takes the nearest texel");
+    }
+
     static bool is_better(const Trial& trial, const Trial& best) {
         if (trial.ends != best.ends || trial.stores != best.stores)
             return trial.ends && trial.stores >= best.stores;
@@ -171,8 +187,7 @@ private:
     /// Roles can mislead: a bound may be a lower one, and a flag may switch the work off. So where the kernel
     /// would do little, try other values for one scalar at a time.
     void mend_idle_kernel() {
-        if (std::ranges::none_of(open_, [&](const Scalar& scalar) { return use_of(scalar) != nullptr; }))
-            return;
+        if (!has_open_steering()) return;
         const auto attempt = [&] {
             return emulate::try_middle_group(emulator_->runnable(), completed_.invocation);
         };
@@ -213,6 +228,7 @@ private:
                 fmt::format("{} more fields were chosen likewise", open_.size() - most_listed_scalars));
     }
 
+    double scale_;
     const Launch* launch_;
     const Emulator* emulator_;
     const Signature* signature_;
@@ -226,7 +242,21 @@ private:
 }  // namespace
 
 CompletedLaunch complete(const Launch& launch, const Emulator& emulator, const Device& device) {
-    return Completion(launch, emulator).run(device);
+    Completion usual(launch, emulator, 1);
+    CompletedLaunch best = usual.run(device);
+    if (!launch.global.empty() && !usual.has_open_steering()) return best;
+
+    // The usual sizes may be too large for the kernel's arrays or its 32-bit indices.
+    emulate::Fit best_fit = emulate::try_last_group(emulator.runnable(), best.invocation);
+    for (const double scale : {1.0 / 4, 1.0 / 32, 1.0 / 1024}) {
+        if (best_fit == emulate::Fit::fits) break;
+        CompletedLaunch smaller = Completion(launch, emulator, scale).run(device);
+        const emulate::Fit fit = emulate::try_last_group(emulator.runnable(), smaller.invocation);
+        if (fit <= best_fit) continue;
+        best = std::move(smaller);
+        best_fit = fit;
+    }
+    return best;
 }
 
 }  // namespace perfcast

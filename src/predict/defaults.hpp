@@ -20,6 +20,6 @@ using KnownScalars = std::map<emulate::ScalarId, double>;
 
 /// Sets `completed.invocation.range`. The arguments that the user gave must be there already.
 void choose_range(const Launch& launch, const emulate::Program& program, const Device& device,
-                  const KnownScalars& known, CompletedLaunch& completed);
+                  const KnownScalars& known, double scale, CompletedLaunch& completed);
 
 }  // namespace perfcast

@@ -19,11 +19,10 @@ constexpr std::size_t read_ahead = 4096;
 constexpr std::string_view error_prefix = R"({"error":)";
 
 std::string answer(Predictor& predictor, const JobStream& jobs, const std::string& request) {
-    Json extra = Json::object();
+    Launch launch;
     Json result;
     try {
-        const Launch launch = jobs.read(request);
-        extra = launch.extra;
+        jobs.read(request, launch);
         result = to_json(predictor.predict(launch));
     } catch (const Error& error) {
         result = to_json(error);
@@ -34,7 +33,7 @@ std::string answer(Predictor& predictor, const JobStream& jobs, const std::strin
                                fmt::format("perfcast failed: {}; please report this", error.what())));
     }
     // A stale "error" must not make a prediction look like a refusal.
-    for (const auto& [field, value] : extra.items()) {
+    for (const auto& [field, value] : launch.extra.items()) {
         if (field != "error") result.emplace(field, Json(value));
     }
     return to_line(result);
@@ -167,10 +166,11 @@ std::vector<Outcome> predict_isolated(const std::vector<Launch>& launches, const
             outcomes.emplace_back(parse_prediction(json));
         }
     };
-    run_isolated({.next = next,
-                  .read = [&](const std::string& index) { return launches[std::stoul(index)]; },
-                  .deliver = deliver},
-                 options);
+    run_isolated(
+        {.next = next,
+         .read = [&](const std::string& index, Launch& launch) { launch = launches[std::stoul(index)]; },
+         .deliver = deliver},
+        options);
     return outcomes;
 }
 

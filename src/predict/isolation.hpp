@@ -19,8 +19,8 @@ struct JobStream {
     std::function<std::optional<Job>()> next;
     /// Whether `next` would return without waiting for someone to write more.
     std::function<bool()> is_ready = [] { return true; };
-    /// Runs in the worker.
-    std::function<Launch(const std::string& request)> read;
+    /// Runs in the worker. `launch.extra` joins the answer, even where this throws.
+    std::function<void(const std::string& request, Launch& launch)> read;
     /// Takes each job's prediction or error, as a line of JSON.
     std::function<void(const std::string& line, bool is_error)> deliver;
 };

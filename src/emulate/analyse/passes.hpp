@@ -11,6 +11,10 @@ void slice(Program& program);
 /// What each register depends on. Also sets the sources of the branches and of each site.
 std::vector<Sources> trace_sources(Program& program);
 
+/// A test such as `i == k` or `low <= i && i < high` can hold so briefly that samples miss it. Landmarks
+/// count which side of each bound the lanes are on, which gives the sampler a step to home in on.
+void add_landmarks(Program& program, const std::vector<Sources>& sources);
+
 /// Works out how each loop can be counted and skipped.
 void analyse_loops(Program& program, const std::vector<Sources>& sources);
 

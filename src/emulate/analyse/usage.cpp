@@ -1,6 +1,7 @@
 #include "emulate/analyse/usage.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "emulate/analyse/polynomial.hpp"
@@ -10,7 +11,16 @@ namespace {
 
 using frontend::Query;
 
-constexpr double usual_trips = 64;
+/// How long a loop is taken to be. Nested loops, such as a filter's, are mostly short.
+double usual_trips(const Program& program) {
+    constexpr std::array<double, 4> by_depth{64, 64, 16, 8};
+    std::size_t deepest = 0;
+    for (const Loop& loop : program.loops) {
+        const auto holds = [&](const Loop& outer) { return outer.contains(loop.header); };
+        deepest = std::max(deepest, static_cast<std::size_t>(std::ranges::count_if(program.loops, holds)));
+    }
+    return by_depth[std::min(deepest, by_depth.size() - 1)];
+}
 
 /// A monomial with its symbols sorted into kinds.
 struct Term {
@@ -31,14 +41,17 @@ struct Term {
 
 class UsageAnalysis {
 public:
-    UsageAnalysis(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known)
-        : program_(&program),
+    UsageAnalysis(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known,
+                  double scale)
+        : trips_(std::max(usual_trips(program) * scale, 2.0)),
+          program_(&program),
           range_(range),
           known_(&known),
           definitions_(find_definitions(program)),
           polynomials_(program, definitions_, range) {}
 
     Usage run() {
+        find_exit_tests();
         // A rule may need the values that others propose, as `y * width + x < n` needs the width.
         for (int round = 0; round < 3; ++round) {
             earlier_ = std::exchange(usage_, {}).scalars;
@@ -50,6 +63,22 @@ public:
     }
 
 private:
+    void find_exit_tests() {
+        std::vector<Reg> conditions;
+        for (const Loop& loop : program_->loops) {
+            for (Index index = loop.header; index <= loop.latch; ++index) {
+                const Block& block = program_->blocks[index];
+                const auto leaves = [&](const Edge& edge) { return !loop.contains(edge.target); };
+                if (block.condition != no_reg && std::ranges::any_of(block.edges, leaves))
+                    conditions.push_back(block.condition);
+            }
+        }
+        walk_back(definitions_, conditions, [&](Reg reg) {
+            exit_tests_.insert(reg);
+            return definitions_[reg].op != nullptr && definitions_[reg].op->bits == 1;
+        });
+    }
+
     void sort_symbol(Reg symbol, Term& term) const {
         const Definition& definition = definitions_[symbol];
         if (definition.is_phi()) {
@@ -141,7 +170,8 @@ private:
             op.code == Opcode::compare && static_cast<Relation>(op.detail) <= Relation::not_equal;
         const bool has_id = std::ranges::any_of(terms, &Term::is_plain_id);
         for (const Term& term : terms) {
-            if (counter != terms.end()) study_loop_term(term, *counter, terms);
+            if (counter != terms.end()) study_loop_scalars(term, *counter);
+            if (counter != terms.end() && exit_tests_.contains(op.result)) study_loop_buffers(term, terms);
             if (!term.is_scalars_only()) continue;
             ScalarUse& use = propose(term.scalars.front(), Role::flag, 1);
             if (terms.size() == 1 && gap.size() == 2)
@@ -151,7 +181,7 @@ private:
         }
     }
 
-    void study_loop_term(const Term& term, const Term& counter, const std::vector<Term>& terms) {
+    void study_loop_buffers(const Term& term, const std::vector<Term>& terms) {
         for (const Index buffer : term.buffers) {
             BufferUse& use = usage_.buffers[buffer];
             use.bounds_loop = true;
@@ -159,6 +189,9 @@ private:
                 return !other.buffers.empty() && other.coefficient * term.coefficient < 0;
             });
         }
+    }
+
+    void study_loop_scalars(const Term& term, const Term& counter) {
         for (const ScalarId& scalar : term.scalars) {
             if (term.has_counter) {
                 propose(scalar, Role::stride, 1);
@@ -166,7 +199,7 @@ private:
                 propose(scalar, Role::offset, 0);
             } else if (term.is_scalars_only()) {
                 const double step = step_of(counter) / std::abs(term.coefficient);
-                const double length = step > 16 ? 4 * step : usual_trips * std::min(step, 1.0);
+                const double length = step > 16 ? 4 * step : trips_ * std::min(step, 1.0);
                 propose(scalar, Role::loop_bound,
                         std::pow(length, 1.0 / static_cast<double>(term.scalars.size())))
                     .bounds_loop |= step <= 16;
@@ -224,11 +257,10 @@ private:
                             : range_.item_count();
             for (const Index buffer : term.buffers) {
                 std::optional<double>& limit = usage_.buffers[buffer].index_limit;
-                limit =
-                    std::min(limit.value_or(room),
-                             term.scalars.empty()
-                                 ? room
-                                 : std::max(room / step_of(term) * std::abs(term.coefficient), usual_trips));
+                limit = std::min(limit.value_or(room),
+                                 term.scalars.empty()
+                                     ? room
+                                     : std::max(room / step_of(term) * std::abs(term.coefficient), trips_));
             }
             if (term.is_local_id && term.scalars.empty() && object.size &&
                 site.space == AddressSpace::local && room >= 1) {
@@ -256,12 +288,12 @@ private:
                 propose(scalar, inner.is_local_id ? Role::loop_bound : Role::pitch,
                         step_of(inner) * inner.id_count / step);
             } else if (inner.has_counter) {
-                propose(scalar, Role::loop_bound,
-                        std::min(step_of(inner) * usual_trips / step, 16 * usual_trips));
+                propose(scalar, Role::loop_bound, std::min(step_of(inner) * trips_ / step, 16 * trips_));
             }
         }
     }
 
+    double trips_;
     const Program* program_;
     NdRange range_;
     const std::map<ScalarId, double>* known_;
@@ -269,6 +301,7 @@ private:
     Polynomials polynomials_;
     std::map<ScalarId, ScalarUse> earlier_;
     Usage usage_;
+    std::set<Reg> exit_tests_;
 };
 
 }  // namespace
@@ -282,8 +315,9 @@ unsigned dimensions_used(const Program& program) {
     return dimensions;
 }
 
-Usage analyse_usage(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known) {
-    return UsageAnalysis(program, range, known).run();
+Usage analyse_usage(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known,
+                    double scale) {
+    return UsageAnalysis(program, range, known, scale).run();
 }
 
 }  // namespace perfcast::emulate

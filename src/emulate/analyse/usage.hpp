@@ -49,7 +49,8 @@ struct Usage {
 /// The highest dimension whose ids the kernel reads, counted from 1; 0 where it reads none.
 unsigned dimensions_used(const Program& program);
 
-/// `known` holds the scalars that are settled, which bear on the others.
-Usage analyse_usage(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known);
+/// `known` holds the scalars that are settled, which bear on the others. A `scale` below 1 shortens loops.
+Usage analyse_usage(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known,
+                    double scale);
 
 }  // namespace perfcast::emulate

@@ -43,7 +43,8 @@ public:
         }
         for (const auto& [phi, chain] : carried) ready_[phi] = chain;
         for (const auto& [i, instruction] : llvm::enumerate(*block_)) {
-            if (!llvm::isa<llvm::PHINode>(instruction)) follow(instruction, (*mixes_)[i]);
+            if (!llvm::isa<llvm::PHINode>(instruction) && !instruction.isTerminator())
+                follow(instruction, (*mixes_)[i]);
         }
         return longest_;
     }
@@ -116,6 +117,13 @@ Chain longest_chain(const KernelIr& ir, const llvm::BasicBlock& block,
     for (unsigned i = 1; i < unrolled; ++i) finder.pass();
     Chain each;
     each.add(finder.pass(), 1.0 / unrolled);
+    // A loop's branch is nearly always taken. Another is half the time, or is turned into predicates.
+    const llvm::Loop* loop = ir.loops.getLoopFor(&block);
+    if (loop != nullptr && loop->getLoopLatch() == &block) {
+        each.branches = 1.0 / unrolled;
+    } else if (block.getTerminator()->getNumSuccessors() > 1) {
+        each.branches = 0.5;
+    }
     return each;
 }
 

@@ -142,6 +142,7 @@ InstructionMix own_intrinsic(const llvm::CallBase& call, Intrinsic intrinsic, un
         case frontend::Query::group_id: return {.control = 1};
         default: return {};
         }
+    case Intrinsic::to_float: return {.convert = 1};
     case Intrinsic::barrier: return {.control = 1};
     case Intrinsic::shuffle:
     case Intrinsic::collective: return cross_lane(call, intrinsic, warp_size);

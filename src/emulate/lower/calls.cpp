@@ -66,8 +66,18 @@ Reg swap_bytes(Builder& b, const Lane& in) {
 }
 
 std::optional<Reg> lower_lane(Builder& b, const llvm::CallBase& call, const Lane& in, unsigned to) {
-    if (const auto function = frontend::math_function_of(call))
-        return b.emit(Opcode::math, to, {in.x, in.y}, *function);
+    if (const auto function = frontend::math_function_of(call)) {
+        const llvm::Type* last = call.getArgOperand(call.arg_size() - 1)->getType();
+        const Reg y = last->isIntOrIntVectorTy()
+                          ? b.emit(Opcode::signed_to_float, to, {in.y}, last->getScalarSizeInBits())
+                          : in.y;
+        return b.emit(Opcode::math, to, {in.x, y}, *function);
+    }
+    if (frontend::intrinsic_of(call) == Intrinsic::to_float) {
+        Opcode code = frontend::choice_of(call, 1) != 0 ? Opcode::signed_to_float : Opcode::unsigned_to_float;
+        if (call.getArgOperand(0)->getType()->isFPOrFPVectorTy()) code = Opcode::float_to_float;
+        return b.emit(code, to, {in.x, b.constant(frontend::choice_of(call, 0))}, in.bits);
+    }
     if (const auto* limited = llvm::dyn_cast<llvm::SaturatingInst>(&call)) return saturating(b, *limited, in);
     switch (call.getIntrinsicID()) {
     case id::fma:
@@ -172,6 +182,7 @@ std::optional<Regs> lower_own(Builder& b, const llvm::CallBase& call, Intrinsic 
     case Intrinsic::image_query:
         return Regs{b.emit(Opcode::image_query, 32, {b.reg(call.getArgOperand(0))}, choice(0))};
     case Intrinsic::opaque: return b.make_up(call);
+    case Intrinsic::to_float:
     case Intrinsic::rounding:
     case Intrinsic::math: break;
     }

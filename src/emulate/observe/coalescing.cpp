@@ -80,6 +80,25 @@ void count_bank_cycles(const Request& request, AccessKind kind, const Target& ta
     }
 }
 
+double count_quad_cycles(const Request& request, const Target& target) {
+    constexpr unsigned quad_lanes = 4;
+    constexpr unsigned lane_bytes_per_cycle = 8;
+    const auto shift = static_cast<unsigned>(std::countr_zero(target.line_bytes));
+    unsigned cycles = 0;
+    for (unsigned start = 0; start < target.warp_size; start += quad_lanes) {
+        std::array<Word, quad_lanes> lines{};
+        auto* end = lines.begin();
+        for (Word rest = (request.lanes >> start) & low_bits(quad_lanes); rest != 0; rest &= rest - 1) {
+            const Word line = request.addresses[start + std::countr_zero(rest)] >> shift;
+            if (std::find(lines.begin(), end, line) == end) *end++ = line;
+        }
+        if (end != lines.begin())
+            cycles +=
+                std::max(static_cast<unsigned>(end - lines.begin()), request.bytes / lane_bytes_per_cycle);
+    }
+    return cycles;
+}
+
 RequestCost measure(const Request& request, const Site& site, const Target& target) {
     std::array<Word, 64>
         storage;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled before it is read.
@@ -91,6 +110,7 @@ RequestCost measure(const Request& request, const Site& site, const Target& targ
     if (site.space != AddressSpace::local) {
         cost[counter::sectors] = distinct_units(sorted, target.sector_bytes);
         cost[counter::lines] = distinct_units(sorted, target.line_bytes);
+        cost[counter::quad_cycles] = count_quad_cycles(request, target);
     }
     if (site.space == AddressSpace::constant) {
         // The constant cache broadcasts one address at a time.

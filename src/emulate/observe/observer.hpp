@@ -24,9 +24,10 @@ inline constexpr std::size_t lines = 2;
 inline constexpr std::size_t bank_cycles = 3;
 inline constexpr std::size_t ideal_bank_cycles = 4;
 inline constexpr std::size_t same_address_turns = 5;
-inline constexpr std::size_t without_reuse = 6;  ///< how many there are so far
-inline constexpr std::size_t first_touch_warps = 6;
-inline constexpr std::size_t misses = 7;  ///< one for each point of the miss curve
+inline constexpr std::size_t quad_cycles = 6;
+inline constexpr std::size_t without_reuse = 7;  ///< how many there are so far
+inline constexpr std::size_t first_touch_warps = without_reuse;
+inline constexpr std::size_t misses = first_touch_warps + 1;  ///< one for each point of the miss curve
 inline constexpr std::size_t with_reuse = misses + miss_curve_bytes.size();
 }  // namespace counter
 

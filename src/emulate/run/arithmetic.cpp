@@ -87,6 +87,18 @@ Word integer_to_float(Integer value, unsigned bits) {
     return bits == 32 ? as_word(static_cast<float>(value)) : from_double(static_cast<double>(value), bits);
 }
 
+/// The rare conversions to a float that do not round to the nearest.
+Word round_directed(const Op& op, Word from, frontend::Rounding rounding) {
+    auto exact = static_cast<long double>(from);
+    if (op.code == Opcode::signed_to_float) exact = static_cast<long double>(sign_extend(from, op.detail));
+    if (op.code == Opcode::float_to_float) exact = to_double(from, op.detail);
+    const Word near = from_double(static_cast<double>(exact), op.bits);
+    const long double excess = std::abs(to_double(near, op.bits)) - std::abs(exact);
+    const bool away_from_zero = rounding == (exact < 0 ? frontend::Rounding::down : frontend::Rounding::up);
+    if (away_from_zero) return excess < 0 ? near + 1 : near;
+    return excess > 0 ? near - 1 : near;
+}
+
 void run_compare(const Mapper& map, Relation relation, unsigned bits) {
     // Flipping the sign bit turns a signed order into an unsigned one.
     const Word flip = relation >= Relation::signed_less ? Word{1} << (bits - 1) : 0;
@@ -122,6 +134,12 @@ void run_combine(const Mapper& map, Combine how, unsigned bits) {
 void run_floating(const Mapper& map, const Op& op) {
     const unsigned bits = op.bits;
     const std::uint32_t detail = op.detail;
+    if (op.code >= Opcode::float_to_float && op.in[1] != no_reg) {
+        map([&](Word a, Word rounding) {
+            return round_directed(op, a, static_cast<frontend::Rounding>(rounding));
+        });
+        return;
+    }
     switch (op.code) {
     case Opcode::fused_multiply_add:
         if (bits == 32) {

@@ -14,6 +14,7 @@ using frontend::Query;
 
 /// The time that interpreting an operation takes, beside that of an addition.
 std::uint64_t steps_of(const Op& op) {
+    if (op.code == Opcode::landmark) return 1;
     if (op.code == Opcode::access) return 4;
     if (op.code == Opcode::math || !is_pure(op.code)) return 12;
     const bool divides = op.code >= Opcode::unsigned_divide && op.code <= Opcode::signed_remainder;
@@ -29,6 +30,19 @@ PERFCAST_VECTORISED LaneMask true_lanes(Operand condition, const ActiveLanes& la
         taken.add(start, bits & lanes.mask.bits(start, chunk_lanes));
     }
     return taken;
+}
+
+PERFCAST_VECTORISED double count_below(Operand left, Operand right, unsigned bits, const ActiveLanes& lanes) {
+    const Word sign = Word{1} << (bits - 1);
+    Word count = 0;
+    for (unsigned start = lanes.begin; start < lanes.end; start += chunk_lanes) {
+        const Word active = lanes.mask.bits(start, chunk_lanes);
+        const Word* a = left.chunk(start);
+        const Word* b = right.chunk(start);
+        for (Word i = 0; i < chunk_lanes; ++i)
+            count += (active >> i) & static_cast<Word>((a[i] ^ sign) < (b[i] ^ sign));
+    }
+    return static_cast<double>(count);
 }
 
 PERFCAST_VECTORISED void displace(Operand base, Word displacement, const ActiveLanes& lanes,
@@ -161,7 +175,16 @@ void Interpreter::run_block(Index index) {
                         [&](unsigned /*start*/, Word /*lanes*/) { counts[Tally::warps] += 1; });
     budget_.spent += 4 + (block_steps_[index] * ((lanes.end - lanes.begin) / chunk_lanes));
 
-    for (const Op& op : program_->blocks[index].ops) run_op(op, lanes);
+    for (const Op& op : program_->blocks[index].ops) {
+        if (op.code == Opcode::landmark) {
+            // Unequal weights keep one landmark's rise from hiding another's fall.
+            counts[Tally::landmarks] +=
+                count_below(registers_[op.in[0]], registers_[op.in[1]], op.bits, lanes) *
+                (1 + (op.detail % 61 / 61.0));
+        } else {
+            run_op(op, lanes);
+        }
+    }
     branch(index, lanes);
 }
 

@@ -134,10 +134,22 @@ private:
         if (range_->size <= most + points_.size()) return whole();
         if (most >= 2 * spread.size()) spread = visit_spread(most);
 
+        look_near_end();
         Counts sum = mean_of(spread, static_cast<double>(range_->size - 2));
         add_scaled(sum, points_.begin()->second.counts, 1);
         add_scaled(sum, points_.rbegin()->second.counts, 1);
         return sum;
+    }
+
+    /// Buffers end where the last busy index leaves them, which the observers should get to see.
+    void look_near_end() {
+        const double busiest = std::ranges::max_element(points_, {}, [](const auto& entry) {
+                                   return entry.second.level;
+                               })->second.level;
+        for (std::uint64_t back = 1; back <= std::min(always_whole, range_->size) && affordable() > 0;
+             ++back) {
+            if (visit(range_->size - back)->second.level >= 0.95 * busiest) return;
+        }
     }
 
     Counts mean_of(const std::vector<std::uint64_t>& indices, double times) {

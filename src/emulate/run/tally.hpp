@@ -25,6 +25,7 @@ public:
     static constexpr std::size_t warps = 1;
     static constexpr std::size_t lanes = 2;
     static constexpr std::size_t divergent_warps = 3;
+    static constexpr std::size_t landmarks = 4;
 
     Tally(const Program& program, std::size_t counters_per_site);
 
@@ -37,7 +38,7 @@ public:
         return std::span(counts_).subspan(block_starts_[loop.header], slice_size(loop));
     }
 
-    /// Instructions at each block's count of lanes and zero elsewhere, for telling how far samples differ.
+    /// How much each count tells samples apart: mainly a block's lanes, by its instructions.
     [[nodiscard]] std::span<const double> weights() const { return weights_; }
     [[nodiscard]] std::span<const double> weights(const Loop& loop) const {
         return weights().subspan(block_starts_[loop.header], slice_size(loop));

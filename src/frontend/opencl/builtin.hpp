@@ -30,6 +30,13 @@ struct Builtin {
     /// An argument in the shape of the result, for the forms that mix vectors and scalars.
     [[nodiscard]] llvm::Value* wide(unsigned index) const { return ir.widen((*this)[index], type()); }
 
+    /// What a suffix such as _rtz asks for.
+    [[nodiscard]] Rounding rounding() const {
+        if (name.ends_with("_rtz")) return Rounding::towards_zero;
+        if (name.ends_with("_rtp")) return Rounding::up;
+        return name.ends_with("_rtn") ? Rounding::down : Rounding::nearest;
+    }
+
     /// A constant of the result's type.
     [[nodiscard]] llvm::Value* real(double value) const { return llvm::ConstantFP::get(type(), value); }
 };

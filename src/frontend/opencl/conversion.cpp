@@ -39,10 +39,7 @@ Value* clamp_to_result(const Builtin& f, bool to_signed) {
 
 Value* convert(const Builtin& f) {
     const bool to_signed = !f.name.starts_with("convert_u");
-    if (f.type()->isFPOrFPVectorTy()) {
-        if (f.first.is_floating) return f.ir.CreateFPCast(f[0], f.type());
-        return f.first.is_signed ? f.ir.CreateSIToFP(f[0], f.type()) : f.ir.CreateUIToFP(f[0], f.type());
-    }
+    if (f.type()->isFPOrFPVectorTy()) return f.ir.to_float(f[0], f.type(), f.first.is_signed, f.rounding());
     if (f.first.is_floating) return float_to_integer(f, to_signed);
     const bool saturates = f.name.find("_sat") != std::string_view::npos;
     return f.ir.CreateIntCast(saturates ? clamp_to_result(f, to_signed) : f[0], f.type(), f.first.is_signed);

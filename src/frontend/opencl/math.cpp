@@ -61,8 +61,21 @@ Value* remainder_and_quotient(const Builtin& f) {
 }
 
 Value* sign(const Builtin& f, Value* x) {
-    Value* otherwise = f.ir.CreateSelect(f.ir.CreateFCmpOLT(x, f.real(0)), f.real(-1), f.real(0));
+    Value* otherwise = f.ir.CreateSelect(f.ir.CreateFCmpOLT(x, f.real(0)), f.real(-1),
+                                         f.ir.CreateSelect(f.ir.CreateFCmpORD(x, x), x, f.real(0)));
     return f.ir.CreateSelect(f.ir.CreateFCmpOGT(x, f.real(0)), f.real(1), otherwise);
+}
+
+Value* next_after(const Builtin& f) {
+    GpuBuilder& ir = f.ir;
+    llvm::Type* bits = f.type()->getWithNewType(ir.getIntNTy(f.first.bits));
+    Value* one = llvm::ConstantInt::get(bits, 1);
+    Value* grows = ir.CreateICmpEQ(ir.CreateFCmpOLT(f[0], f[1]), ir.CreateFCmpOGT(f[0], f.real(0)));
+    Value* next = ir.CreateAdd(ir.CreateBitCast(f[0], bits), ir.CreateSelect(grows, one, ir.CreateNeg(one)));
+    Value* smallest = ir.math("copysign", ir.CreateBitCast(one, f.type()), f[1]);
+    next = ir.CreateSelect(ir.CreateFCmpOEQ(f[0], f.real(0)), smallest, ir.CreateBitCast(next, f.type()));
+    Value* unmoved = ir.CreateSelect(ir.CreateFCmpORD(f[0], f[0]), f[1], f[0]);
+    return ir.CreateSelect(ir.CreateFCmpONE(f[0], f[1]), next, unmoved);
 }
 
 Value* smoothstep(const Builtin& f) {
@@ -74,6 +87,7 @@ Value* smoothstep(const Builtin& f) {
 constexpr auto builtins = std::to_array<NamedExpander>({
     {"fma", fused},
     {"mad", fused},
+    {"nextafter", next_after},
     {"fract", fraction<false>},
     {"modf", fraction<true>},
     {"frexp", split_exponent},

@@ -37,7 +37,7 @@ Value* vector_load(const Builtin& f) {
 
 Value* vector_store(const Builtin& f) {
     const VectorSlot slot = vector_slot(f, f[0]->getType(), f[1], f[2]);
-    Value* value = slot.type == f[0]->getType() ? f[0] : f.ir.CreateFPTrunc(f[0], slot.type);
+    Value* value = slot.type == f[0]->getType() ? f[0] : f.ir.to_float(f[0], slot.type, false, f.rounding());
     return f.ir.CreateAlignedStore(value, slot.address, slot.align);
 }
 
