@@ -40,6 +40,13 @@ TEST(Sizes, AreWholePositiveAndAtMostThree) {
         EXPECT_TRUE(refuses([&] { parse_sizes(text); }, ErrorCode::invalid_launch, {"size"})) << text;
 }
 
+TEST(Records, ALikelySlipInAFieldIsAWarning) {
+    const Prediction prediction =
+        predict_code(saxpy, R"("globl": 64, "family": "blas", "repeats": 3, "device_name": "A100")");
+    ASSERT_EQ(prediction.warnings.size(), 1U);
+    EXPECT_TRUE(mentions(prediction.warnings[0], {"globl", "'global'"}));
+}
+
 TEST(Records, KeepUnknownFieldsAndDropMeasurements) {
     const Launch launch = parse_launch(fields_of(R"("source": ["a.cl", "b.cl"], "global": "64x32",
         "local": [8, 4], "defines": {"TS": 16, "T": "float"}, "cache": "cold", "timer": "profiler",

@@ -44,6 +44,34 @@ TEST(Defaults, AGuardCoversTheLaunchHoweverItIsWritten) {
     }
 }
 
+TEST(Defaults, LeaveAGivenMemberOfAUnionAlone) {
+    const char* code = R"(typedef struct { union { float f; int n; }; } Plan;
+        kernel void k(global volatile int* out, Plan plan) { for (int i = 0; i < plan.n; ++i) out[0] = 1; })";
+    EXPECT_EQ(predict_code(code, R"("global": 1, "args": {"plan": {"n": 5}})").work.global_bytes_stored,
+              4 * 5);
+}
+
+TEST(Defaults, AFilterRadiusIsNotTakenForTheImageSize) {
+    const char* code = R"(kernel void k(global const float* in, global float* out, int width, int radius) {
+        int x = get_global_id(0);
+        float sum = 0;
+        for (int d = -radius; d <= radius; ++d) if (x + d >= 0 && x + d < width) sum += in[x + d];
+        out[x] = sum;
+    })";
+    const Prediction prediction = predict_code(code, R"("global": 65536)");
+    EXPECT_TRUE(assumes(prediction, {"width = 65536"}));
+    EXPECT_LT(prediction.work.fp32_flops, 65536 * 200);
+}
+
+TEST(Defaults, ShrinkToFitLocalMemory) {
+    const Prediction prediction = predict_code(R"(kernel void k(global int* out, local int* all) {
+        all[get_global_id(0)] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = all[get_local_id(0)];
+    })");
+    EXPECT_LE(prediction.counters.shared_bytes_per_group, 48 * kibi);
+}
+
 TEST(Defaults, WidthAndHeightFitTheGrid) {
     const char* code = R"(kernel void k(global float* out, int height, int width) {
         int x = get_global_id(0), y = get_global_id(1);

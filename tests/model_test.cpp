@@ -90,6 +90,29 @@ double loads_ratio(const Workload& workload, double AccessProfile::* over, doubl
     return above / below;
 }
 
+TEST(Work, AStoreOfSomeLanesCountsThoseLanes) {
+    const auto work_of = [](const std::string& statement) {
+        return predict_code("kernel void k(global float4* a, global float3* b) { int i = get_global_id(0); " +
+                                statement + " }",
+                            R"("global": 64)")
+            .work;
+    };
+    EXPECT_EQ(work_of("a[i].y = 1;").global_bytes_stored, 64 * 4);
+    EXPECT_EQ(work_of("a[i].zx = (float2)(1, 2);").global_bytes_stored, 64 * 8);
+    EXPECT_EQ(work_of("a[i].zx = (float2)(1, 2);").global_bytes_loaded, 0);
+    EXPECT_EQ(work_of("b[i] = 1;").global_bytes_stored, 64 * 12);
+}
+
+TEST(Work, ArithmeticBetweenHalfLoadsAndStoresIsSinglePrecision) {
+    const Work work = predict_code(
+                          "kernel void k(global half* a) { int i = get_global_id(0); "
+                          "vstore_half4(vload_half4(i, a) * 3, i, a); }",
+                          R"("global": 64)")
+                          .work;
+    EXPECT_EQ(work.fp32_flops, 64 * 4);
+    EXPECT_EQ(work.fp16_flops, 0);
+}
+
 TEST(Work, CountsFlopsAsTheInterfaceDefinesThem) {
     const Work work = predict_code(R"(#pragma OPENCL EXTENSION cl_khr_fp16 : enable
         kernel void k(global float4* v, global float* f, global double* d, global half* h) {

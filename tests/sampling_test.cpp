@@ -54,6 +54,15 @@ constexpr auto counts = std::to_array<Count>({
      mebi / 2, mebi},
     {"every_seventh_group", "if (get_group_id(0) % 7 == 0) out[x] = 1;", R"("global": 448000, "local": 64)",
      64000, 6994 * 64},
+    {"rotated_index", "out[(x + m) % n] = 1;", R"("global": "1M", "args": {"n": "1M", "m": 12345})", mebi,
+     mebi},
+    {"repeating_index", "out[x % n] = 1;", R"("global": "1M", "args": {"n": 100000})", mebi, 100000},
+    {"ring_buffer", "for (int i = 0; i < n; ++i) out[i % m] = 1;",
+     R"("global": 32, "args": {"n": 50500, "m": 1000})", 32 * 50500, 1000},
+    {"tree_step", "if (x % n == 0) out[x] = 1;", R"("global": "16M", "local": 256, "args": {"n": 8192})",
+     2048, (16 * mebi) - 8191},
+    {"float_counter", "for (float t = 0; t < n; t += 1) out[x] = 1;",
+     R"("global": "1M", "args": {"n": 20000})", 20000 * mebi, mebi, true},
     {"every_fourth_iteration", "for (int i = 0; i < n; ++i) if (i % 4 == 3) out[i] = 1;",
      R"("global": 32, "args": {"n": 40000})", 32 * 10000, 40000},
     {"early_iterations_only", "for (int i = 0; i < n; ++i) { if (i < m) out[x] = 2; out[x] = 1; }",
@@ -127,6 +136,17 @@ TEST(SamplingEffort, RandomDataGivesTheSameAnswerEachTime) {
     EXPECT_EQ(to_json(predict(launch)), to_json(prediction));
 }
 
+TEST(GivenData, OneLongRowAmongManyIsCounted) {
+    constexpr int rows = 65536;
+    constexpr int long_row = 40'321;
+    constexpr int extra = 500'000;
+    Launch launch =
+        launch_of(kernel_with("for (int i = in[x]; i < in[x + 1]; ++i) out[i] = 1;"), R"("global": 65536)");
+    for (int row = 0; row <= rows; ++row)
+        launch.args["in"]["values"].push_back((2 * row) + (row > long_row ? extra : 0));
+    EXPECT_EQ(predict(launch).work.global_bytes_stored, 4 * ((2 * rows) + extra));
+}
+
 TEST(EndlessLoops, AreRefusedWithTheirLine) {
     for (const char* loop : {
              "for (int i = 0; i < n; i += m - 1) out[x] = 1;",
@@ -135,6 +155,9 @@ TEST(EndlessLoops, AreRefusedWithTheirLine) {
              "for (uint i = 1; i != n; i += 2 * m) out[x] = 1;",
              "for (uint i = n; i >= 0; --i) out[x] = 1;",
              "for (float f = 1e9f; f < 2e9f; f += m) out[x] = 1;",
+             "for (ushort i = 0; i < 70 * n; ++i) out[x] = 1;",
+             "for (uint i = x; i < (long)m << 32; i += get_global_size(0)) out[x] = 1;",
+             "for (uint i = x; i < -(uint)m; i += get_global_size(0)) out[i] = 1;",
              "while (true) out[x] = 1;",
          }) {
         EXPECT_TRUE(refuses(launch_of(kernel_with(loop), R"("global": 256, "args": {"n": 1000, "m": 1})"),
@@ -168,6 +191,10 @@ TEST(Bounds, AnAccessOutsideIsAWarningWithItsLine) {
         {"for (int i = 0; i <= n; ++i)\nout[i] = 1;", {":4", "past the end of 'out'"}},
         {"local int tile[64];\ntile[get_local_id(0)] = x;\nbarrier(CLK_LOCAL_MEM_FENCE);\nout[x] = tile[m];",
          {":4", "tile"}},
+        {"int own[3] = {x, y, z}, sum = 0;\nfor (int i = 0; i < 4; ++i) sum += own[i];\nout[x] = sum;",
+         {":4", "outside 'own'"}},
+        {"out[x] = in[(uint)x - 1];", {":3", "'in'", "below zero"}},
+        {"out[(x + 12345) % (n + 1)] = 1;", {":3", "past the end of 'out'"}},
         {"int own[4] = {x, y, z, n};\nout[x] = own[x % 5];", {":4", "reads", "past the end"}},
     };
     for (const auto& [body, words] : strays) {

@@ -1,4 +1,4 @@
-find_package(CLI11 2.3 CONFIG REQUIRED)
+find_package(CLI11 2.6 CONFIG REQUIRED)
 
 add_executable(perfpredict perfpredict/main.cpp perfpredict/options.cpp)
 target_link_libraries(perfpredict PRIVATE perfcast CLI11::CLI11)

@@ -43,6 +43,9 @@ Launch parse_launch(const Json& record, const std::filesystem::path& root = {});
 /// The fields of `record` that the format does not define.
 Json unknown_fields(const Json& record);
 
+/// A warning for each field of `launch.extra` that looks like a slip for one of the format's own.
+std::vector<std::string> suspect_fields(const Launch& launch);
+
 /// Reads the files that `launch` names, in any common encoding.
 Source load_source(const Launch& launch);
 

@@ -20,9 +20,8 @@ void write_scalar(const DataType& type, const Json& value, const std::string& pa
     }
     const auto word = encode(*number, type.scalar);
     if (!word) {
-        refuse(bad_argument,
-               "argument '{}' has type {}, which cannot hold {}; give a whole number in its range", path,
-               type.name, *number);
+        refuse(bad_argument, "argument '{}' has type {}, which cannot hold {}; give a {}number in its range",
+               path, type.name, *number, type.scalar.is_floating() ? "" : "whole ");
     }
     std::memcpy(bytes, &*word, type.scalar.bytes);
 }

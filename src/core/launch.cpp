@@ -148,6 +148,19 @@ Json unknown_fields(const Json& record) {
     return unknown;
 }
 
+std::vector<std::string> suspect_fields(const Launch& launch) {
+    std::vector<std::string> warnings;
+    for (const auto& [field, value] : launch.extra.items()) {
+        std::vector<std::string> alike;
+        for (const std::string_view name : field_names) {
+            if (field.size() > 4 && name.starts_with(field.substr(0, 2))) alike.emplace_back(name);
+        }
+        if (const std::string hint = suggestion(field, alike); !hint.empty())
+            warnings.push_back(fmt::format("the field '{}' has no effect.{}", field, hint));
+    }
+    return warnings;
+}
+
 std::vector<std::uint64_t> parse_sizes(std::string_view text) {
     return sizes_of(Json(text), "a size");
 }

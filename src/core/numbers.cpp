@@ -61,7 +61,10 @@ std::uint64_t to_count(const Json& value, std::string_view what, std::uint64_t l
 
 std::optional<Word> encode(Number value, ScalarType type) {
     const unsigned bits = type.bytes * 8U;
-    if (type.is_floating()) return from_double(static_cast<double>(value), bits);
+    if (type.is_floating()) {
+        const Word word = from_double(static_cast<double>(value), bits);
+        return std::isfinite(value) && std::isinf(to_double(word, bits)) ? std::nullopt : std::optional(word);
+    }
     const bool is_signed = type.kind == ScalarType::Kind::signed_integer;
     const auto largest = static_cast<Number>(low_bits(is_signed ? bits - 1 : bits));
     if (value != std::floor(value) || value > largest || value < (is_signed ? -largest - 1 : 0)) {

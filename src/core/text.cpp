@@ -56,7 +56,7 @@ std::string suggestion(std::string_view word, std::span<const std::string> candi
     for (const std::string& candidate : candidates) {
         const std::string other = to_lower(candidate);
         const bool is_part = lower.size() > 2 && other.find(lower) != std::string::npos;
-        const std::size_t distance = is_part ? 1 : edit_distance(lower, other);
+        const std::size_t distance = is_part ? 0 : edit_distance(lower, other);
         if (distance < best_distance && distance < lower.size()) {
             best = &candidate;
             best_distance = distance;

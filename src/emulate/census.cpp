@@ -10,7 +10,10 @@ public:
     CensusTaker(const Program& program, const NdRange& range, const EmulationOptions& options,
                 Interpreter& interpreter)
         : program_(&program),
+          range_(range),
           groups_(range.groups()),
+          steering_(steering_sources(program)),
+          is_steered_by_given_data_(interpreter.is_given(steering_)),
           options_(options),
           interpreter_(&interpreter),
           census_{.total = interpreter.tally(), .slowest_group = interpreter.tally()} {
@@ -18,7 +21,7 @@ public:
     }
 
     Census run() {
-        census_.total.counts() = sum_along(2, options_.step_budget);
+        census_.total.counts() = sum_along(2, interpreter_->budget().total);
         census_.typical_group = typical_group();
         return std::move(census_);
     }
@@ -29,21 +32,31 @@ private:
         double accesses;
     };
 
+    [[nodiscard]] Texture texture_along(std::size_t d) const {
+        const auto has = [d](std::uint8_t dimensions) { return ((dimensions >> d) & 1U) != 0; };
+        const Sources& branches = program_->branch_sources;
+        if (has(steering_.group_ids) && is_steered_by_given_data_) return Texture::spiky;
+        if (has(branches.group_ids)) return branches.periodic ? Texture::spiky : Texture::varying;
+        // What one group stores, such as a shared counter, can steer the next. An id may also outgrow an int.
+        const bool may_wrap = has(program_->wrapping_ids) || (has(steering_.group_ids) && steering_.memory) ||
+                              range_.global[d] > low_bits(31);
+        return may_wrap || branches.other_groups ? Texture::varying : Texture::even;
+    }
+
     Counts sum_along(std::size_t d, std::uint64_t allowance) {
-        const bool varies = groups_[d] > 1 && ((program_->branch_sources.group_ids >> d) & 1U) != 0;
+        const Texture texture = texture_along(d);
         const std::uint64_t inner_allowance =
-            allowance / std::min<std::uint64_t>(groups_[d], varies ? 12 : 2);
+            allowance / std::min<std::uint64_t>(groups_[d], texture == Texture::even ? 2 : 12);
         const auto evaluate = [&](std::uint64_t index) {
             group_[d] = index;
             return d == 0 ? run_group() : sum_along(d - 1, inner_allowance);
         };
         if (options_.sample) {
-            // What one group stores, such as a shared counter, can steer the next.
-            const bool uses_data = program_->branch_sources.other_groups;
             return integrate({.size = groups_[d],
                               .evaluate = evaluate,
                               .weights = census_.total.weights(),
-                              .varies = varies || uses_data},
+                              .texture = texture,
+                              .discoveries = [this] { return interpreter_->discoveries(); }},
                              interpreter_->budget(), allowance);
         }
         Counts sum = evaluate(0);
@@ -86,11 +99,14 @@ private:
     }
 
     const Program* program_;
+    NdRange range_;
     Size3 groups_;
+    Sources steering_;
+    bool is_steered_by_given_data_;
     EmulationOptions options_;
     Interpreter* interpreter_;
     Census census_;
-    std::uint64_t group_allowance_ = options_.step_budget / 2;
+    std::uint64_t group_allowance_ = interpreter_->budget().total / 2;
     Size3 group_{};
     double longest_ = -1;
     std::vector<Visit> visits_;

@@ -84,6 +84,9 @@ constexpr bool reads_memory(Opcode code) {
     return code >= Opcode::load && code <= Opcode::texel_load && code != Opcode::store;
 }
 
+/// The sampler flags of an image write, which nothing keeps within the image.
+inline constexpr Word unsampled_write = ~Word{0};
+
 enum class Relation : std::uint8_t { equal, not_equal, less, less_equal, signed_less, signed_less_equal };
 
 struct Collective {
@@ -144,6 +147,7 @@ struct Sources {
     std::uint8_t group_ids = 0;  ///< a bit for each dimension
     bool memory = false;
     bool other_groups = false;  ///< through volatile or atomic accesses
+    bool periodic = false;      ///< through a remainder or mask of a group's id, with a long period
     bool unknown = false;       ///< through a made-up result
 
     static std::uint64_t bit_of(Index parameter) { return 1ULL << std::min(parameter, 63U); }
@@ -155,6 +159,7 @@ struct Sources {
         group_ids |= other.group_ids;
         memory |= other.memory;
         other_groups |= other.other_groups;
+        periodic |= other.periodic;
         unknown |= other.unknown;
         return *this != before;
     }
@@ -231,7 +236,8 @@ struct Loop {
     std::vector<CountedExit> counted_exits;
     bool has_other_exits = false;
     bool skips_exactly = false;        ///< the counters are all that one iteration hands to the next
-    bool varies = false;               ///< iterations may take different paths
+    bool varies = false;               ///< iterations may take different paths, or addresses may wrap
+    bool is_periodic = false;          ///< and a path may be taken too rarely for a few samples to meet it
     std::vector<Reg> exit_state;       ///< the phis that decide when it ends
     bool exit_state_is_whole = false;  ///< nothing that the loop writes or other lanes hold decides it too
     Sources exit_sources;
@@ -252,12 +258,20 @@ struct Program {
     std::vector<std::uint8_t> register_bits;  ///< by register
     unsigned machine_registers = 0;
     Sources branch_sources;
+    std::uint8_t wrapping_ids = 0;  ///< the dimensions whose ids pass through a remainder or a mask
     std::vector<std::string> warnings;
 
     [[nodiscard]] Index end_site(Index block) const {
         return block + 1 < blocks.size() ? blocks[block + 1].first_site : static_cast<Index>(sites.size());
     }
 };
+
+/// What the branches and the addresses depend on.
+inline Sources steering_sources(const Program& program) {
+    Sources sources = program.branch_sources;
+    for (const Site& site : program.sites) sources.merge(site.address_sources);
+    return sources;
+}
 
 /// Calls `visit` with each register that `op` reads.
 template <typename AnyOp, typename Visit>

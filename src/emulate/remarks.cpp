@@ -10,11 +10,17 @@ namespace {
 constexpr std::size_t most_stray_accesses = 8;
 
 std::optional<std::string> describe_overrun(const Program& program, const Invocation& invocation, Index index,
-                                            const Extent& extent) {
+                                            const Extent& extent, const AccessProfile& access) {
     if (index + 1 == program.objects.size()) return "through a pointer that leads into no buffer";
     const Object& object = program.objects[index];
     if (extent.begin < 0) return fmt::format("{} bytes before the start of '{}'", -extent.begin, object.name);
     const auto size = size_of(object, invocation);
+    // An unsigned 32-bit index below zero lands just short of element 2^32.
+    const double elements = static_cast<double>(extent.end) / access.bytes;
+    if (!size && elements > 0x1p32 - 0x1p22 && elements <= 0x1p32 && access.lanes < 0x1p31) {
+        return fmt::format("{} into '{}'; has an unsigned index gone below zero?",
+                           format_bytes(static_cast<double>(extent.end)), object.name);
+    }
     if (!size || static_cast<std::uint64_t>(extent.end) <= *size) return std::nullopt;
     return fmt::format("past the end of '{}', up to byte {} of {}", object.name, extent.end, *size);
 }
@@ -25,7 +31,8 @@ void report_stray_accesses(const Program& program, const Invocation& invocation,
     for (Index index = 0; index < program.sites.size(); ++index) {
         const Site& site = program.sites[index];
         for (const auto& [object, extent] : bounds.reached_by(index)) {
-            const auto overrun = describe_overrun(program, invocation, object, extent);
+            const auto overrun =
+                describe_overrun(program, invocation, object, extent, workload.accesses[index]);
             if (!overrun || !reported.emplace(site.location, object).second ||
                 reported.size() > most_stray_accesses)
                 continue;
@@ -60,7 +67,7 @@ void report_loops(const Program& program, const Interpreter& interpreter, Worklo
             workload.warnings.push_back(
                 fmt::format("{}: this loop had not ended after {} iterations, and the rest are not counted; "
                             "raise --steps to follow it further",
-                            place, note.iterations));
+                            place, note.longest_run));
         } else {
             workload.warnings.push_back(
                 fmt::format("{}: this loop {}, so it was ended there and its time is not counted", place,
@@ -72,8 +79,14 @@ void report_loops(const Program& program, const Interpreter& interpreter, Worklo
 
 void report_made_up_data(const Program& program, const Invocation& invocation, const Interpreter& interpreter,
                          Workload& workload) {
-    Sources steering = program.branch_sources;
-    for (const Site& site : program.sites) steering.merge(site.address_sources);
+    const Sources steering = steering_sources(program);
+    if (interpreter.is_given(steering) && steering.group_ids != 0 &&
+        workload.groups_run < workload.range.group_count()) {
+        workload.extrapolated = true;
+        workload.assumptions.push_back(
+            fmt::format("the data of {:.0f} sampled groups stands for all {:.0f}; --exhaustive reads it all",
+                        workload.groups_run, workload.range.group_count()));
+    }
     workload.depends_on_made_up_data = interpreter.is_made_up(steering);
 
     std::vector<std::string> names;

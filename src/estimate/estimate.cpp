@@ -105,10 +105,18 @@ std::array<double, 2> interval(double time, const Workload& workload) {
 }
 
 void add_buffers(const Workload& workload, const Device& device, Prediction& prediction) {
+    constexpr std::uint64_t nvidia_constant_bytes = 64 << 10U;
     double needed = 0;
     for (const ObjectProfile& object : workload.objects) {
         if (!object.parameter) continue;
         prediction.buffers[object.name].min_bytes = object.min_bytes;
+        if (object.space == AddressSpace::constant && device.vendor == Vendor::nvidia &&
+            object.min_bytes > nvidia_constant_bytes) {
+            prediction.warnings.push_back(
+                fmt::format("constant buffer '{}' needs {}, and {} allows {}; make it global", object.name,
+                            format_bytes(static_cast<double>(object.min_bytes)), device.id,
+                            format_bytes(nvidia_constant_bytes)));
+        }
         if (object.space != AddressSpace::local) needed += static_cast<double>(object.min_bytes);
     }
     if (needed <= device.memory_bytes) return;

@@ -180,21 +180,21 @@ private:
         return fits;
     }
 
-    /// `shared_bytes` is the room for data that every SM reads, and `whole_bytes` that for data which one
-    /// does.
+    /// `shared_bytes` is the part of `whole_bytes` that data which every SM reads can fill.
     void route_to_dram(double shared_bytes, double whole_bytes) {
         const double window = reuse_window(shared_bytes * effective_capacity);
         const double all = working_set(groups_);
-        const double overflow = 1 - retained(working_set(residency_->concurrent), shared_bytes);
+        // Data that one SM reads is copied between partitions half the time.
+        const double own_bytes = std::midpoint(shared_bytes, whole_bytes);
+        const double overflow = 1 - retained(working_set(residency_->concurrent), own_bytes);
         for (Flow& flow : flows_) flow.refetches = 0;
         for (const AccessProfile& access : workload_->accesses) {
-            const double again = miss_ratio_at(access.miss_ratio, shared_bytes / residency_->concurrent) -
+            const double again = miss_ratio_at(access.miss_ratio, own_bytes / residency_->concurrent) -
                                  access.miss_ratio.back();
             flow_of(access).refetches +=
                 overflow * std::max(again, 0.0) * access.sectors * device_->sector_bytes;
         }
-        const double still_there =
-            cache_ == Cache::warm ? retained(all, std::midpoint(shared_bytes, whole_bytes)) : 0;
+        const double still_there = cache_ == Cache::warm ? retained(all, own_bytes) : 0;
         traffic_.dram_read_bytes = 0;
         traffic_.dram_write_bytes = 0;
         for (std::size_t i = 0; i < flows_.size(); ++i) {

@@ -71,7 +71,8 @@ Kernel compile(const Source& source, std::string_view name, const Target& target
                to_string(kernel.signature.location), kernel.signature.name);
     }
     kernel.module->kernel = function;
-    frontend::optimise(*kernel.module, kernel.signature, target, clang.optimise);
+    llvm::append_range(kernel.warnings,
+                       frontend::optimise(*kernel.module, kernel.signature, target, clang.optimise));
     return kernel;
 }
 

@@ -157,7 +157,8 @@ Value* GpuBuilder::rounding(std::string_view name, Value* x) {
 }
 
 Value* GpuBuilder::to_float(Value* x, llvm::Type* type, bool is_signed, Rounding rounding) {
-    if (rounding != Rounding::nearest)
+    // Seeing a cast to half, LLVM would narrow the arithmetic before it too.
+    if (rounding != Rounding::nearest || type->getScalarType()->isHalfTy())
         return call(Intrinsic::to_float, type, {x}, choose(rounding, is_signed));
     if (x->getType()->isFPOrFPVectorTy()) return CreateFPCast(x, type);
     return is_signed ? CreateSIToFP(x, type) : CreateUIToFP(x, type);

@@ -16,6 +16,14 @@ SourceLocation own_location(const llvm::Value* value) {
 
 }  // namespace
 
+std::string variable_name(const llvm::Value& variable) {
+    // Inlining turns "sums" into "sums.i", and Clang calls variables "kernel.tile" and
+    // "__const.kernel.weights".
+    const llvm::StringRef name = variable.getName();
+    return (llvm::isa<llvm::Instruction>(variable) ? name.split('.').first : name.substr(name.rfind('.') + 1))
+        .str();
+}
+
 SourceLocation location_of(const llvm::DebugLoc& location) {
     if (!location) return {};
     llvm::StringRef file = location->getFilename();

@@ -24,6 +24,9 @@ inline constexpr unsigned generic_space = 0;
 inline constexpr unsigned local_space = 3;
 inline constexpr unsigned constant_space = 4;
 
+/// The name in the source of a variable or an alloca.
+std::string variable_name(const llvm::Value& variable);
+
 /// Where the compiler merged the line away, that of an operand or a user stands in.
 SourceLocation location_of(const llvm::Instruction& instruction);
 SourceLocation location_of(const llvm::DebugLoc& location);

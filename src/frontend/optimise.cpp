@@ -27,6 +27,7 @@
 
 #include "core/text.hpp"
 #include "frontend/address_space_aliases.hpp"
+#include "frontend/array_overruns.hpp"
 #include "frontend/clang_arguments.hpp"
 #include "frontend/rewrites.hpp"
 
@@ -126,7 +127,8 @@ void refuse_remaining_calls(const llvm::Function& kernel) {
 
 }  // namespace
 
-void optimise(Module& module, const Signature& signature, const Target& target, bool fully) {
+std::vector<std::string> optimise(Module& module, const Signature& signature, const Target& target,
+                                  bool fully) {
     const llvm::SROAPass to_registers(llvm::SROAOptions::ModifyCFG);
     const llvm::InferAddressSpacesPass infer_spaces(generic_space);
     Passes passes(module, target);
@@ -139,7 +141,9 @@ void optimise(Module& module, const Signature& signature, const Target& target, 
     expose_facts(*module.kernel, signature);
     passes.on_kernel(to_registers, infer_spaces);
 
+    std::vector<std::string> warnings;
     if (fully) {
+        warnings = find_array_overruns(*module.kernel);
         passes.simplify();
         // Loops that cannot be unrolled whole stay simple, so that the emulator can skip through them. The
         // cost model accounts for partial unrolling.
@@ -151,12 +155,15 @@ void optimise(Module& module, const Signature& signature, const Target& target, 
     refuse_remaining_calls(*module.kernel);
     expand_block_copies(*module.kernel);
     if (fully) {
+        // Accesses merge only as far as their declared alignment allows: the times of GEMM variants show that
+        // NVIDIA's OpenCL compiler does not infer more.
         passes.on_kernel(to_registers, llvm::EarlyCSEPass(), llvm::SimplifyCFGPass(),
                          llvm::LoadStoreVectorizerPass(), llvm::DCEPass());
     }
     passes.on_kernel(llvm::LowerSwitchPass());
     llvm::removeUnreachableBlocks(*module.kernel);
     passes.on_kernel(llvm::FixIrreduciblePass(), llvm::LoopSimplifyPass(), llvm::LCSSAPass());
+    return warnings;
 }
 
 }  // namespace perfcast::frontend

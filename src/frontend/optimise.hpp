@@ -8,6 +8,8 @@
 namespace perfcast::frontend {
 
 /// Without `fully`, it only inlines and keeps variables in registers, as -cl-opt-disable asks.
-void optimise(Module& module, const Signature& signature, const Target& target, bool fully);
+/// Returns warnings about accesses that it may have deleted for being out of bounds.
+std::vector<std::string> optimise(Module& module, const Signature& signature, const Target& target,
+                                  bool fully);
 
 }  // namespace perfcast::frontend

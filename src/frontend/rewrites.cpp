@@ -68,9 +68,16 @@ std::vector<std::pair<llvm::Value*, llvm::Value*>> assigned_lanes(llvm::IRBuilde
         insert != nullptr && is_old_value(insert->getOperand(0), store)) {
         return {{insert->getOperand(2), insert->getOperand(1)}};
     }
+    // Clang also stores three lanes as four.
+    if (auto* constant = llvm::dyn_cast<llvm::ConstantVector>(value);
+        constant != nullptr && constant->getNumOperands() == 4 &&
+        llvm::isa<llvm::UndefValue>(constant->getOperand(3))) {
+        return {{ir.getInt64(0), constant->getOperand(0)},
+                {ir.getInt64(1), constant->getOperand(1)},
+                {ir.getInt64(2), constant->getOperand(2)}};
+    }
     const auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(value);
     if (shuffle == nullptr) return {};
-    // Clang also stores three lanes as four.
     const bool merges = is_old_value(shuffle->getOperand(0), store);
     std::vector<std::uint64_t> changed;
     for (const auto& [lane, source] : llvm::enumerate(shuffle->getShuffleMask())) {
@@ -184,8 +191,6 @@ void isolate_kernel(Module& module) {
     }
     for (llvm::GlobalVariable& variable : module.ir->globals()) {
         if (variable.getAddressSpace() != local_space) continue;
-        // The assembler lays shared memory out, so it knows that it may merge neighbouring accesses.
-        variable.setAlignment(std::max(variable.getAlign().valueOrOne(), llvm::Align(widest_access)));
         // LLVM would otherwise take a variable that one work-item stores and the others read for a private
         // one.
         variable.setLinkage(llvm::GlobalValue::ExternalLinkage);

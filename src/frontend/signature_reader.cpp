@@ -27,7 +27,14 @@ void describe_fields(const clang::ASTContext& context, const clang::RecordDecl& 
         member.field_name = field->getName().empty() ? "field" + std::to_string(field->getFieldIndex())
                                                      : field->getName().str();
         member.field_offset = layout.getFieldOffset(field->getFieldIndex()) / 8;
-        type.members.push_back(std::move(member));
+        if (!field->isAnonymousStructOrUnion()) {
+            type.members.push_back(std::move(member));
+            continue;
+        }
+        for (DataType& inner : member.members) {
+            inner.field_offset += member.field_offset;
+            type.members.push_back(std::move(inner));
+        }
     }
 }
 

@@ -13,6 +13,8 @@ using emulate::Usage;
 
 // By the number of dimensions. A million work-items fill any GPU.
 constexpr std::array<Size3, 4> usual_global{{{1, 1, 1}, {1U << 20U, 1, 1}, {1024, 1024, 1}, {128, 128, 64}}};
+/// Without loops, it takes more to outweigh the launch itself and outgrow the caches.
+constexpr std::array<Size3, 4> light_global{{{1, 1, 1}, {1U << 24U, 1, 1}, {4096, 4096, 1}, {256, 256, 256}}};
 constexpr std::array<Size3, 4> usual_local{{{1, 1, 1}, {256, 1, 1}, {16, 16, 1}, {16, 4, 4}}};
 /// For a kernel in which each work-item loops over as many elements as there are work-items.
 constexpr std::uint64_t quadratic_global = 16384;
@@ -32,7 +34,8 @@ std::string describe(const Size3& size, unsigned dimensions) {
 /// A size that divides the global one, as a driver would pick, unless only tiny ones do.
 std::uint64_t fitting_side(std::uint64_t wanted, std::uint64_t global) {
     if (global <= wanted) return global;
-    for (std::uint64_t side = wanted; side * 8 >= wanted && side > 0; side /= 2) {
+    for (std::uint64_t side = wanted; side * 8 >= wanted && side > 0;
+         side = side > 32 ? side - 32 : side / 2) {
         if (global % side == 0) return side;
     }
     for (std::uint64_t side = wanted; side * 4 >= wanted && side > 0; --side) {
@@ -62,7 +65,8 @@ Size3 choose_global(const NdRange& range, const Usage& usage, const KnownScalars
     for (const auto& [scalar, use] : usage.scalars) {
         const auto given = known.find(scalar);
         if (given == known.end()) {
-            is_quadratic |= use.bounds_loop && use.role >= Role::pitch;
+            is_quadratic |= use.bounds_loop && use.role >= Role::factor &&
+                            use.value >= static_cast<double>(range.global[0]);
         } else if (use.role == Role::guard && use.dimension && given->second >= 1) {
             const double size = static_cast<double>(range.global[*use.dimension]) * given->second / use.value;
             wanted[*use.dimension] = std::max(wanted[*use.dimension].value_or(0), size);
@@ -101,6 +105,12 @@ void check_local(const NdRange& range, const Signature& signature, const Device&
                "{}: the local size is {}, but reqd_work_group_size fixes it at {}; leave it out or use that",
                to_string(signature.location), local, describe(*signature.required_local, range.dimensions));
     }
+    constexpr std::uint64_t deepest_nvidia_group = 64;
+    if (device.vendor == Vendor::nvidia && range.local[2] > deepest_nvidia_group) {
+        refuse(ErrorCode::invalid_launch,
+               "the local size {} is {} deep, and {} allows {}; move work-items to the first dimension",
+               local, range.local[2], device.id, deepest_nvidia_group);
+    }
     const double items = NdRange{.global = range.local}.item_count();
     if (items > device.max_group_size || items == 0) {
         refuse(ErrorCode::invalid_launch,
@@ -127,7 +137,8 @@ void choose_range(const Launch& launch, const emulate::Program& program, const D
            (*local)[range.dimensions] * (*local)[2] > 1)
         ++range.dimensions;
     if (range.dimensions > 3) refuse(ErrorCode::invalid_launch, "a launch has at most 3 dimensions");
-    range.global = launch.global.empty() ? usual_global[used] : padded(launch.global);
+    range.global = launch.global.empty() ? (program.loops.empty() ? light_global : usual_global)[used]
+                                         : padded(launch.global);
     range.local = local.value_or(usual_local[launch.global.empty() ? used : range.dimensions]);
     if (local) check_local(range, signature, device);
     if (range.item_count() > most_work_items || range.item_count() == 0) {

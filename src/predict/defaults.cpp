@@ -2,6 +2,7 @@
 #include "predict/defaults.hpp"
 
 #include <cstring>
+#include <set>
 
 #include "core/arguments.hpp"
 #include "core/numbers.hpp"
@@ -61,6 +62,7 @@ public:
             }
             if (is_value) sort_scalars(parameter.type, given_[i], {i, 0}, parameter.name);
         }
+        drop_overlaps();
         choose_range(*launch_, emulator_->program(), device, known_, scale_, completed_);
 
         usage_ = emulate::analyse_usage(emulator_->program(), invocation.range, known_, scale_);
@@ -89,7 +91,7 @@ private:
             return given.is_array() ? given[index] : given;
         };
         if (type.shape == DataType::Shape::scalar) {
-            if (given.is_null()) open_.push_back({.id = at, .type = type.scalar, .name = name});
+            (given.is_null() ? open_ : settled_).push_back({.id = at, .type = type.scalar, .name = name});
             if (const auto number = to_number(given)) known_[at] = static_cast<double>(*number);
         } else if (type.shape == DataType::Shape::record) {
             for (std::size_t i = 0; i < type.members.size(); ++i) {
@@ -103,6 +105,19 @@ private:
                 sort_scalars(element, part(i, ""), {at.first, at.second + (i * element.size)},
                              fmt::format("{}[{}]", name, i));
         }
+    }
+
+    /// In a union, a given member or else the first one has the bytes.
+    void drop_overlaps() {
+        std::set<emulate::ScalarId> taken;
+        const auto is_taken = [&](const Scalar& scalar) {
+            bool overlaps = false;
+            for (std::uint64_t i = 0; i < scalar.type.bytes; ++i)
+                overlaps |= !taken.emplace(scalar.id.first, scalar.id.second + i).second;
+            return overlaps;
+        };
+        std::ranges::for_each(settled_, is_taken);
+        std::erase_if(open_, is_taken);
     }
 
     [[nodiscard]] const emulate::ScalarUse* use_of(const Scalar& scalar) const {
@@ -235,6 +250,7 @@ private:
     std::vector<Json> given_;
     KnownScalars known_;
     std::vector<Scalar> open_;
+    std::vector<Scalar> settled_;
     Usage usage_;
     CompletedLaunch completed_;
 };

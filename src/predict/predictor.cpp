@@ -68,7 +68,8 @@ Prediction Predictor::predict(const Launch& launch) {
     prediction.kernel = entry.kernel.signature.name;
     prediction.assumptions =
         joined(about_device, entry.kernel.assumptions, completed.assumptions, prediction.assumptions);
-    prediction.warnings = joined(entry.kernel.warnings, completed.warnings, prediction.warnings);
+    prediction.warnings =
+        joined(suspect_fields(launch), entry.kernel.warnings, completed.warnings, prediction.warnings);
     for (Finding& finding : prediction.findings) finding.code = quote_line(entry.kernel, finding);
     return prediction;
 }

@@ -34,7 +34,7 @@ std::string comparison_report(std::span<const Prediction> predictions, const Rep
         }
     }
     const std::string heading =
-        fmt::format("{}: {} work-items in groups of {}", report::printable(first.kernel),
+        fmt::format("{}: global size {}, local size {}", report::printable(first.kernel),
                     report::format_sizes(first.global), report::format_sizes(first.local));
     return fmt::format("{}\n\n{}{}{}", report::bold(heading, style), report::table(rows, "lrrrlrrrl", style),
                        assumptions.empty() ? "" : "\n", report::labelled_list("assumed", assumptions, style));

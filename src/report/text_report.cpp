@@ -128,7 +128,7 @@ std::string text_report(const Prediction& prediction, const ReportStyle& style) 
         "{} on {}: {}, limited by {}", printable(prediction.kernel), printable(prediction.device_name),
         format_time(prediction.time_us), describe_term(prediction.bottleneck));
     const std::string launch =
-        fmt::format("80% interval {} to {}; {} work-items in groups of {}",
+        fmt::format("80% interval {} to {}; global size {}, local size {}",
                     format_time(prediction.time_interval_us[0]), format_time(prediction.time_interval_us[1]),
                     format_sizes(prediction.global), format_sizes(prediction.local));
     return fmt::format("{}\n{}\n\n{}\n{}{}", bold(heading, style), launch, limits(prediction, style),

@@ -112,7 +112,8 @@ int main(int argc, char** argv) try {
     const auto parsed = perfpredict::parse_options(argc, argv);
     const auto* options = std::get_if<perfpredict::Options>(&parsed);
     const int status = options != nullptr ? perfpredict::run(*options) : std::get<int>(parsed);
-    if (std::cout.flush()) return status;
+    // Destroying LLVM's thousands of static objects would be a twentieth of a small prediction.
+    if (std::cout.flush()) std::_Exit(status);
     std::cerr << "error: cannot write the output\n";
     return perfpredict::exit_refused;
 } catch (const std::exception& error) {

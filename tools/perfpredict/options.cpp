@@ -35,74 +35,70 @@ void add_launch_options(CLI::App& app, Options& options, Shorthand& shorthand) {
     using Text = std::string;
     using Texts = std::vector<std::string>;
     Json& record = options.record;
-    CLI::App& source = *app.add_option_group("Source");
-    add_field<Text>(source, record, "-k,--kernel", "kernel", "The kernel, where there are several")
+    app.option_defaults()->group("Source");
+    add_field<Text>(app, record, "-k,--kernel", "kernel", "The kernel, where there are several")
         ->type_name("NAME");
-    source.add_option("-D,--define", shorthand.defines, "Define a macro")
+    app.add_option("-D,--define", shorthand.defines, "Define a macro")
         ->type_name("NAME[=VALUE]")
         ->allow_extra_args(false);
-    add_field<Texts>(source, record, "-I,--include", "include_dirs", "Look for headers here")
+    add_field<Texts>(app, record, "-I,--include", "include_dirs", "Look for headers here")
         ->type_name("DIR")
         ->allow_extra_args(false);
-    add_field<Texts>(source, record, "--option", "options", "A build option; -cl-* may also be given bare")
+    add_field<Texts>(app, record, "--option", "options", "A build option; -cl-* may also be given bare")
         ->type_name("OPTION")
         ->allow_extra_args(false);
-    add_field<Text>(source, record, "--language", "language", "The language, where the extension misleads")
+    add_field<Text>(app, record, "--language", "language", "The language, where the extension misleads")
         ->type_name("opencl");
 
-    CLI::App& launch = *app.add_option_group("Launch");
+    app.option_defaults()->group("Launch");
     CLI::Option* global =
-        add_field<Text>(launch, record, "-g,--global", "global", "Work-items, such as 16M or 1024x1024")
+        add_field<Text>(app, record, "-g,--global", "global", "Work-items, such as 16M or 1024x1024")
             ->type_name("SIZES");
-    CLI::Option* local =
-        add_field<Text>(launch, record, "-l,--local,--block", "local", "Work-items in a group")
-            ->type_name("SIZES");
-    launch
-        .add_option_function<Text>(
-            "--grid", [&](const Text& text) { shorthand.grid = perfcast::parse_sizes(text); },
-            "Work-groups, instead of --global")
+    CLI::Option* local = add_field<Text>(app, record, "-l,--local,--block", "local", "Work-items in a group")
+                             ->type_name("SIZES");
+    app.add_option_function<Text>(
+           "--grid", [&](const Text& text) { shorthand.grid = perfcast::parse_sizes(text); },
+           "Work-groups, instead of --global")
         ->type_name("SIZES")
         ->excludes(global)
         ->needs(local);
-    launch.add_option("-a,--arg", shorthand.arguments, "n=16M, v=1,2, s.field=3, x.count=1M, x=@data.npy")
+    app.add_option("-a,--arg", shorthand.arguments, "n=16M, v=1,2, s.field=3, x.count=1M, x=@data.npy")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
-    add_field<Text>(launch, record, "--shared-bytes", "shared_bytes", "Dynamic shared memory for each group")
+    add_field<Text>(app, record, "--shared-bytes", "shared_bytes", "Dynamic shared memory for each group")
         ->type_name("SIZE");
 
-    CLI::App& device = *app.add_option_group("Device");
-    device.add_option("-d,--device", options.devices, "GPUs, or profile files (default: a100)")
+    app.option_defaults()->group("Device");
+    app.add_option("-d,--device", options.devices, "GPUs, or profile files (default: a100)")
         ->type_name("ID,...")
         ->delimiter(',')
         ->allow_extra_args(false);
-    add_field<Text>(device, record, "--cache", "cache", "Whether the launch has just run (default: warm)")
+    add_field<Text>(app, record, "--cache", "cache", "Whether the launch has just run (default: warm)")
         ->type_name("warm|cold");
-    add_field<Text>(device, record, "--timer", "timer", "What the time includes (default: events)")
+    add_field<Text>(app, record, "--timer", "timer", "What the time includes (default: events)")
         ->type_name("events|profiler|batch");
-    add_field<Text>(device, record, "--clock-mhz", "clock_mhz", "The core clock, where it is locked")
+    add_field<Text>(app, record, "--clock-mhz", "clock_mhz", "The core clock, where it is locked")
         ->type_name("MHZ");
 }
 
 void add_effort_options(CLI::App& app, perfcast::WorkerOptions& workers) {
-    CLI::App& effort = *app.add_option_group("Effort");
-    effort.add_option("-j,--jobs", workers.jobs, "Worker processes (default: one for each core)")
+    app.option_defaults()->group("Effort");
+    app.add_option("-j,--jobs", workers.jobs, "Worker processes (default: one for each core)")
         ->type_name("N")
         ->check(CLI::Range(1, 4096).description(""));
-    effort
-        .add_option_function<double>(
-            "--timeout", [&](double seconds) { workers.timeout = std::chrono::duration<double>(seconds); },
-            "For one launch; 0 for none (default: 30)")
+    app.add_option_function<double>(
+           "--timeout", [&](double seconds) { workers.timeout = std::chrono::duration<double>(seconds); },
+           "For one launch; 0 for none (default: 30)")
         ->type_name("SECONDS")
         ->check(CLI::Range(0.0, 1e9).description(""));
-    effort
-        .add_option_function<std::string>(
-            "--steps",
-            [&](const std::string& text) {
-                workers.emulation.step_budget = perfcast::parse_sizes(text).front();
-            },
-            "Warp instructions to emulate, roughly (default: 600000)")
+    app.add_option_function<std::string>(
+           "--steps",
+           [&](const std::string& text) {
+               workers.emulation.step_budget = perfcast::parse_sizes(text).front();
+           },
+           "Warp instructions to emulate, roughly (default: 600000)")
         ->type_name("N");
-    effort.add_flag_callback(
+    app.add_flag_callback(
         "--exhaustive", [&] { workers.emulation.sample = false; }, "Emulate every group and iteration");
 }
 
@@ -151,7 +147,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     CLI::App app("Predicts how long a GPU kernel takes, and why, without the GPU.", "perfpredict");
     app.set_version_flag("--version", "perfpredict " PERFCAST_VERSION);
     app.footer(examples);
-    app.get_formatter()->column_width(34);
+    app.get_formatter()->column_width(36);
     app.get_formatter()->enable_footer_formatting(false);
     CLI::Option* files =
         app.add_option("file", shorthand.files, "OpenCL C source, or - for stdin; several are concatenated")
@@ -166,6 +162,8 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     app.add_flag("--list-devices", options.list_devices, "List the built-in devices");
     add_launch_options(app, options, shorthand);
     add_effort_options(app, options.workers);
+    // The help shows each value's form, and leaves the rules between options to their errors.
+    for (CLI::Option* option : app.get_options()) option->option_text(option->get_type_name() + " ");
     try {
         app.parse(command_words(argc, argv));
         if (shorthand.files.empty() && options.batch.empty() && !options.list_devices)

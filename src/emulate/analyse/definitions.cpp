@@ -20,4 +20,16 @@ Definitions find_definitions(const Program& program) {
     return definitions;
 }
 
+Period period_of(const Op& op, const Definitions& definitions) {
+    constexpr Word longest_short = 16;
+    const bool is_remainder = op.code == Opcode::unsigned_remainder || op.code == Opcode::signed_remainder;
+    const bool is_mask = (op.code == Opcode::bit_and || op.code == Opcode::bit_xor) && op.bits > 1;
+    if (op.code == Opcode::truncate && op.bits < 32) return Period::long_one;
+    if (!is_remainder && !is_mask) return Period::none;
+    const auto constant = definitions[op.in[1]].constant();
+    // A mask that keeps the high bits only aligns or narrows.
+    if (is_mask && constant && (*constant >> 31U) != 0) return Period::none;
+    return constant && *constant <= longest_short ? Period::short_one : Period::long_one;
+}
+
 }  // namespace perfcast::emulate

@@ -25,6 +25,11 @@ struct Definition {
 using Definitions = std::vector<Definition>;
 Definitions find_definitions(const Program& program);
 
+/// How soon the result of `op` repeats as its operand grows. A few samples meet every phase of a short
+/// period.
+enum class Period : std::uint8_t { none, short_one, long_one };
+Period period_of(const Op& op, const Definitions& definitions);
+
 /// Visits each register that `roots` depend on once, roots included. `visit` returns whether to go on behind
 /// it.
 template <typename Visit>

@@ -226,12 +226,24 @@ private:
         }
     }
 
+    /// The period that `op` gives to a value which steps evenly.
+    Period period_in_loop(const Op& op) {
+        const Period period = period_of(op, *definitions_);
+        return period != Period::none && motion(op.in[0]).kind == Motion::Kind::even ? period : Period::none;
+    }
+
     void find_variation() {
+        for (Index block = loop_->header; block <= loop_->latch; ++block) {
+            for (const Op& op : program_->blocks[block].ops)
+                loop_->varies |= period_in_loop(op) != Period::none;
+        }
         walk_back(*definitions_, other_conditions_, [&](Reg reg) {
             const bool is_inside = at(reg).is_in(*loop_);
             loop_->varies |=
                 is_own_phi(reg) || (is_inside && at(reg).op != nullptr && reads_own_writes(*at(reg).op));
-            return is_inside && !loop_->varies;
+            loop_->is_periodic |=
+                is_inside && at(reg).op != nullptr && period_in_loop(*at(reg).op) == Period::long_one;
+            return is_inside;
         });
     }
 

@@ -20,7 +20,8 @@ Polynomial number(double value) {
 
 Polynomial sum(Polynomial left, const Polynomial& right, double scale = 1) {
     for (const auto& [monomial, coefficient] : right) {
-        if ((left[monomial] += scale * coefficient) == 0) left.erase(monomial);
+        left[monomial] += scale * coefficient;
+        if (left[monomial] == 0) left.erase(monomial);
     }
     return left;
 }

@@ -1,4 +1,5 @@
 // Follows values forward from group ids and from memory.
+#include "emulate/analyse/definitions.hpp"
 #include "emulate/analyse/passes.hpp"
 
 namespace perfcast::emulate {
@@ -6,8 +7,10 @@ namespace {
 
 class SourceTracer {
 public:
-    explicit SourceTracer(const Program& program)
-        : program_(&program), registers_(program.register_bits.size()) {
+    explicit SourceTracer(Program& program)
+        : program_(&program),
+          definitions_(find_definitions(program)),
+          registers_(program.register_bits.size()) {
         for (const Input& input : program.inputs) {
             const bool is_group_id =
                 input.query == frontend::Query::global_id || input.query == frontend::Query::group_id;
@@ -40,6 +43,10 @@ private:
     void follow(const Op& op) {
         Sources sources{.unknown = op.code == Opcode::opaque};
         for_each_input(op, [&](Reg reg) { sources.merge(registers_[reg]); });
+        if (const Period period = period_of(op, definitions_); period != Period::none && !sources.memory) {
+            program_->wrapping_ids |= sources.group_ids;
+            sources.periodic |= period == Period::long_one && sources.group_ids != 0;
+        }
         if (reads_memory(op.code) || writes_memory(op.code)) {
             const Site& site = program_->sites[op.detail];
             for (const Index object : site.objects) {
@@ -51,7 +58,8 @@ private:
         if (op.result != no_reg) grew_ |= registers_[op.result].merge(sources);
     }
 
-    const Program* program_;
+    Program* program_;
+    Definitions definitions_;
     std::vector<Sources> registers_;
     std::vector<Sources> contents_;  ///< by object
     bool grew_ = true;

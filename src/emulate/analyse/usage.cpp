@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "emulate/analyse/polynomial.hpp"
+#include "frontend/math_functions.hpp"
 
 namespace perfcast::emulate {
 namespace {
@@ -53,7 +54,7 @@ public:
     Usage run() {
         find_exit_tests();
         // A rule may need the values that others propose, as `y * width + x < n` needs the width.
-        for (int round = 0; round < 3; ++round) {
+        for (int round = 0; round < 4; ++round) {
             earlier_ = std::exchange(usage_, {}).scalars;
             for (const Block& block : program_->blocks) {
                 for (const Op& op : block.ops) study(op);
@@ -159,7 +160,27 @@ private:
                             : 2);
         } else if (op.code >= Opcode::shift_left && op.code <= Opcode::signed_shift_right) {
             propose_all(op.in[1], Role::shift, 2);
+        } else if (op.code == Opcode::math && op.detail == frontend::find_math_function("divide")) {
+            study_scaled_id(op);
         }
+    }
+
+    /// As in `(float)x / width`.
+    void study_scaled_id(const Op& division) {
+        std::set<Index> dimensions;
+        bool is_plain = true;
+        walk_back(definitions_, {division.in[0]}, [&](Reg reg) {
+            const Definition& definition = definitions_[reg];
+            if (definition.input != nullptr && definition.input->kind == Input::Kind::query &&
+                definition.input->query == Query::global_id)
+                dimensions.insert(definition.input->index);
+            is_plain &=
+                definition.input != nullptr || (definition.op != nullptr && is_pure(definition.op->code));
+            return is_plain;
+        });
+        if (is_plain && dimensions.size() == 1)
+            propose_all(division.in[1], Role::factor,
+                        static_cast<double>(range_.global[*dimensions.begin()]));
     }
 
     void study_comparison(const Op& op) {
@@ -170,12 +191,18 @@ private:
             op.code == Opcode::compare && static_cast<Relation>(op.detail) <= Relation::not_equal;
         const bool has_id = std::ranges::any_of(terms, &Term::is_plain_id);
         for (const Term& term : terms) {
-            if (counter != terms.end()) study_loop_scalars(term, *counter);
+            if (counter != terms.end()) study_loop_scalars(term, *counter, exit_tests_.contains(op.result));
             if (counter != terms.end() && exit_tests_.contains(op.result)) study_loop_buffers(term, terms);
             if (!term.is_scalars_only()) continue;
             ScalarUse& use = propose(term.scalars.front(), Role::flag, 1);
             if (terms.size() == 1 && gap.size() == 2)
                 use.alternatives.push_back(-gap.begin()->second / term.coefficient);
+            // A filter's radius also shows in the tests that keep its window within the image.
+            const auto known = earlier_.find(term.scalars.front());
+            const bool is_window = counter != terms.end() && !exit_tests_.contains(op.result) &&
+                                   std::ranges::count_if(terms, &Term::is_scalars_only) > 1;
+            if (is_window && known != earlier_.end() && known->second.bounds_loop) use.is_margin = true;
+            if (known != earlier_.end() && known->second.is_margin) continue;
             if (has_id && (!is_equality || counter != terms.end()))
                 study_guard(term, terms, counter != terms.end() ? &*counter : nullptr);
         }
@@ -191,7 +218,7 @@ private:
         }
     }
 
-    void study_loop_scalars(const Term& term, const Term& counter) {
+    void study_loop_scalars(const Term& term, const Term& counter, bool is_exit) {
         for (const ScalarId& scalar : term.scalars) {
             if (term.has_counter) {
                 propose(scalar, Role::stride, 1);
@@ -202,7 +229,11 @@ private:
                 const double length = step > 16 ? 4 * step : trips_ * std::min(step, 1.0);
                 propose(scalar, Role::loop_bound,
                         std::pow(length, 1.0 / static_cast<double>(term.scalars.size())))
-                    .bounds_loop |= step <= 16;
+                    .bounds_loop |= is_exit && step <= 16;
+                // Each work-item visits every other's element, as in an n-body step.
+                if (is_exit &&
+                    std::ranges::any_of(walked_, [&](Index object) { return owned_.contains(object); }))
+                    propose(scalar, Role::factor, range_.item_count());
             }
         }
     }
@@ -251,6 +282,11 @@ private:
             std::optional<ScalarType>& type = usage_.buffers[*object.parameter].accessed_as;
             if (!type || site.kind == AccessKind::load) type = site.element;
         }
+        if (terms.size() == 1 && terms[0].scalars.empty() && site.space == AddressSpace::global) {
+            if (terms[0].has_counter) walked_.insert(site.objects.front());
+            if (terms[0].is_plain_id() && terms[0].id_count == range_.item_count())
+                owned_.insert(site.objects.front());
+        }
         for (const Term& term : terms) {
             const double room =
                 object.size ? std::floor(static_cast<double>(*object.size) / std::abs(term.coefficient))
@@ -284,7 +320,8 @@ private:
             if (inner.scalars.size() >= term.scalars.size() ||
                 std::ranges::find(inner.scalars, scalar) != inner.scalars.end())
                 continue;
-            if (inner.is_plain_id() && (inner.dimension != term.dimension || term.has_counter)) {
+            if (inner.is_plain_id() && (inner.dimension != term.dimension ||
+                                        inner.is_local_id != term.is_local_id || term.has_counter)) {
                 propose(scalar, inner.is_local_id ? Role::loop_bound : Role::pitch,
                         step_of(inner) * inner.id_count / step);
             } else if (inner.has_counter) {
@@ -302,6 +339,8 @@ private:
     std::map<ScalarId, ScalarUse> earlier_;
     Usage usage_;
     std::set<Reg> exit_tests_;
+    std::set<Index> walked_;  ///< objects that a loop goes through from the start
+    std::set<Index> owned_;   ///< objects with an element for each work-item
 };
 
 }  // namespace

@@ -28,6 +28,7 @@ struct ScalarUse {
     double value = 1;                   ///< what suits the launch that the analysis was given
     std::optional<unsigned> dimension;  ///< the one that a guard bounds
     bool bounds_loop = false;
+    bool is_margin = false;            ///< it is compared with ids, but is no bound on them
     std::vector<double> alternatives;  ///< constants that it is compared with
 };
 

@@ -2,13 +2,8 @@
 // base register, and in a loop that base is stepped instead of being computed anew.
 #include <set>
 
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Module.h>
-#include <llvm/TargetParser/Triple.h>
-
 #include "emulate/cost/cost_model.hpp"
+#include "frontend/evolution.hpp"
 
 namespace perfcast::emulate {
 namespace {
@@ -17,12 +12,7 @@ using llvm::SCEV;
 
 class AddressFolder {
 public:
-    explicit AddressFolder(const KernelIr& ir)
-        : ir_(&ir),
-          library_(llvm::Triple(ir.kernel.getParent()->getTargetTriple())),
-          functions_(library_),
-          assumptions_(ir.kernel),
-          evolution_(ir.kernel, functions_, assumptions_, ir.dominators, ir.loops) {}
+    explicit AddressFolder(const KernelIr& ir) : ir_(&ir), evolution_(ir.kernel, ir.dominators, ir.loops) {}
 
     Addressing run() {
         for (llvm::BasicBlock* block : ir_->blocks) {
@@ -44,28 +34,30 @@ private:
         if (const auto found = bases_.find(value); found != bases_.end()) return found->second;
         const SCEV* base = value;
         if (llvm::isa<llvm::SCEVConstant>(value)) {
-            base = evolution_.getZero(value->getType());
+            base = evolution_.values.getZero(value->getType());
         } else if (const auto* steps = llvm::dyn_cast<llvm::SCEVAddRecExpr>(value);
                    steps != nullptr && steps->isAffine()) {
-            base = evolution_.getAddRecExpr(without_constant(steps->getStart()), steps->getOperand(1),
-                                            steps->getLoop(), SCEV::FlagAnyWrap);
+            base = evolution_.values.getAddRecExpr(without_constant(steps->getStart()), steps->getOperand(1),
+                                                   steps->getLoop(), SCEV::FlagAnyWrap);
         } else if (llvm::isa<llvm::SCEVAddExpr>(value)) {
             llvm::SmallVector<const SCEV*> terms;
             for (const SCEV* term : value->operands()) terms.push_back(without_constant(term));
-            base = evolution_.getAddExpr(terms);
+            base = evolution_.values.getAddExpr(terms);
         } else if (const auto* product = llvm::dyn_cast<llvm::SCEVMulExpr>(value);
                    product != nullptr && product->getNumOperands() == 2 &&
                    llvm::isa<llvm::SCEVConstant>(product->getOperand(0))) {
-            base = evolution_.getMulExpr(product->getOperand(0), without_constant(product->getOperand(1)));
+            base = evolution_.values.getMulExpr(product->getOperand(0),
+                                                without_constant(product->getOperand(1)));
         } else if (llvm::isa<llvm::SCEVSignExtendExpr, llvm::SCEVZeroExtendExpr>(value)) {
-            base = evolution_.getAnyExtendExpr(without_constant(value->operands().front()), value->getType());
+            base = evolution_.values.getAnyExtendExpr(without_constant(value->operands().front()),
+                                                      value->getType());
         }
         return bases_[value] = base;
     }
 
     void visit(const llvm::Instruction& access, const llvm::Value& pointer) {
         // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): getSCEV does not change the value.
-        const SCEV* base = without_constant(evolution_.getSCEV(const_cast<llvm::Value*>(&pointer)));
+        const SCEV* base = without_constant(evolution_.values.getSCEV(const_cast<llvm::Value*>(&pointer)));
         const llvm::Loop* loop = ir_->loops.getLoopFor(access.getParent());
         const bool is_first = seen_.insert({loop, base}).second;
         const auto* steps = llvm::dyn_cast<llvm::SCEVAddRecExpr>(base);
@@ -95,10 +87,7 @@ private:
     }
 
     const KernelIr* ir_;
-    llvm::TargetLibraryInfoImpl library_;
-    llvm::TargetLibraryInfo functions_;
-    llvm::AssumptionCache assumptions_;
-    llvm::ScalarEvolution evolution_;
+    frontend::Evolution evolution_;
     llvm::DenseMap<const SCEV*, const SCEV*> bases_;
     std::set<std::pair<const llvm::Loop*, const SCEV*>> seen_;
     Addressing result_;

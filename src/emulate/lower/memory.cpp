@@ -161,7 +161,7 @@ Regs lower_image_access(Builder& builder, const llvm::CallBase& call) {
     const bool reads = frontend::intrinsic_of(call) == frontend::Intrinsic::image_read;
     const unsigned x = reads ? 2 : 1;
     const auto argument = [&](unsigned index) { return builder.reg(call.getArgOperand(index)); };
-    const Reg flags = reads ? argument(1) : builder.constant(0);
+    const Reg flags = reads ? argument(1) : builder.constant(unsampled_write);
     const Reg address = builder.emit(Opcode::texel_address, 64,
                                      {argument(0), flags, argument(x), argument(x + 1), argument(x + 2)},
                                      call.getArgOperand(x)->getType()->isFloatTy() ? 1 : 0);

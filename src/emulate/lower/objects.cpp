@@ -24,11 +24,6 @@ AddressSpace space_numbered(unsigned number) {
                                                                        : AddressSpace::private_;
 }
 
-/// Clang calls a kernel's variables "kernel.tile" and "__const.kernel.weights", and inlining adds suffixes.
-std::string variable_name(llvm::StringRef name) {
-    return name.substr(name.rfind('.') + 1).str();
-}
-
 }  // namespace
 
 ObjectTable::ObjectTable(const llvm::Function& kernel, Program& program)
@@ -38,7 +33,7 @@ ObjectTable::ObjectTable(const llvm::Function& kernel, Program& program)
         const auto* array = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
         if (array == nullptr) continue;
         const std::uint64_t size = array->getAllocationSize(*layout_).value_or(llvm::TypeSize::getFixed(0));
-        const std::string name = array->getName().split('.').first.str();
+        const std::string name = frontend::variable_name(*array);
         if (size > max_private_bytes) {
             refuse(ErrorCode::invalid_launch,
                    "{}: private array '{}' takes {}, and a work-item has at most {}",
@@ -56,7 +51,7 @@ ObjectTable::ObjectTable(const llvm::Function& kernel, Program& program)
     for (const llvm::GlobalVariable& variable : variables) {
         const bool is_sized = variable.getValueType()->isSized();
         add(variable,
-            {.name = variable_name(variable.getName()),
+            {.name = frontend::variable_name(variable),
              .space = space_numbered(variable.getAddressSpace()),
              .size = is_sized ? layout_->getTypeAllocSize(variable.getValueType()).getFixedValue() : 0});
     }

@@ -33,18 +33,23 @@ PERFCAST_VECTORISED Extent extent_from(Word base, const Access& access) {
 
 }  // namespace
 
+void BoundsObserver::include(Extent& reached, const Extent& more) {
+    if (more.end > reached.end) ++discoveries_;
+    reached.include(more);
+}
+
 void BoundsObserver::on_access(const Access& access) {
     std::map<Index, Extent>& reached = reached_[access.index];
     if (access.site.objects.size() == 1) {
         const Index object = access.site.objects.front();
-        reached[object].include(extent_from(program_->objects[object].base, access));
+        include(reached[object], extent_from(program_->objects[object].base, access));
         return;
     }
     access.lanes.mask.for_each([&](unsigned lane) {
         const Index object = object_at(*program_, access.site, access.addresses[lane]);
         const auto offset =
             static_cast<std::int64_t>(access.addresses[lane] - program_->objects[object].base);
-        reached[object].include(covering(offset, offset, access.bytes));
+        include(reached[object], covering(offset, offset, access.bytes));
     });
 }
 

@@ -27,6 +27,7 @@ public:
     explicit BoundsObserver(const Program& program) : program_(&program), reached_(program.sites.size()) {}
 
     void on_access(const Access& access) override;
+    [[nodiscard]] std::uint64_t discoveries() const override { return discoveries_; }
 
     /// By object, and empty for a site that never ran.
     [[nodiscard]] const std::map<Index, Extent>& reached_by(Index site) const { return reached_[site]; }
@@ -35,7 +36,10 @@ public:
     [[nodiscard]] std::vector<Extent> extents(std::optional<AccessKind> except = std::nullopt) const;
 
 private:
+    void include(Extent& reached, const Extent& more);
+
     const Program* program_;
+    std::uint64_t discoveries_ = 0;
     std::vector<std::map<Index, Extent>> reached_;
 };
 

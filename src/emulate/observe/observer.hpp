@@ -44,6 +44,9 @@ public:
 
     /// Iterations were skipped, in which a site would have added `counters` to its own.
     virtual void on_skipped(const double* /*counters*/) {}
+
+    /// How often it has seen something that makes nearby samples worth a look.
+    [[nodiscard]] virtual std::uint64_t discoveries() const { return 0; }
 };
 
 }  // namespace perfcast::emulate

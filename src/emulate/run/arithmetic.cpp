@@ -87,12 +87,13 @@ Word integer_to_float(Integer value, unsigned bits) {
     return bits == 32 ? as_word(static_cast<float>(value)) : from_double(static_cast<double>(value), bits);
 }
 
-/// The rare conversions to a float that do not round to the nearest.
+/// The rare conversions to a float that name their rounding.
 Word round_directed(const Op& op, Word from, frontend::Rounding rounding) {
     auto exact = static_cast<long double>(from);
     if (op.code == Opcode::signed_to_float) exact = static_cast<long double>(sign_extend(from, op.detail));
     if (op.code == Opcode::float_to_float) exact = to_double(from, op.detail);
     const Word near = from_double(static_cast<double>(exact), op.bits);
+    if (rounding == frontend::Rounding::nearest) return near;
     const long double excess = std::abs(to_double(near, op.bits)) - std::abs(exact);
     const bool away_from_zero = rounding == (exact < 0 ? frontend::Rounding::down : frontend::Rounding::up);
     if (away_from_zero) return excess < 0 ? near + 1 : near;

@@ -24,6 +24,8 @@ Word texel_address(const Op& op, const Memory& memory, const RegisterFile& regis
     Word texel = 0;
     for (std::size_t d = 3; d-- > 0;) {
         const Word word = registers[op.in[2 + d]][lane];
+        if (word >= image.size[d] && registers[op.in[1]][lane] == unsampled_write)
+            return base + (image.size[0] * image.size[1] * image.size[2] * image.texel_bytes);
         texel = (texel * image.size[d]) +
                 texel_along(is_floating ? to_double(word, 32) : static_cast<double>(sign_extend(word, 32)),
                             image.size[d], flags);

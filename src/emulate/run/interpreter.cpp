@@ -68,13 +68,14 @@ Interpreter::Interpreter(const Program& program, const Invocation& invocation, s
       budget_{.total = step_budget},
       fence_(static_cast<Index>(program.blocks.size())),
       notes_(program.loops.size()) {
-    for (const Block& block : program.blocks) {
-        std::uint64_t& steps = block_steps_.emplace_back(1 + block.phis.size());
-        for (const Op& op : block.ops) steps += steps_of(op);
-    }
     for (Index i = 0; i < invocation.arguments.size(); ++i) {
         if (invocation.arguments[i].made_up) made_up_buffers_ |= Sources::bit_of(i);
+        if (!invocation.arguments[i].bytes.empty()) given_buffers_ |= Sources::bit_of(i);
     }
+    // Real data is worth more time: one long row can outweigh all the others.
+    constexpr std::uint64_t real_data_factor = 16;
+    if (is_given(steering_sources(program)))
+        budget_.total = std::min(budget_.total, ~Word{0} / real_data_factor) * real_data_factor;
     set_launch_inputs();
 }
 
@@ -83,6 +84,12 @@ void Interpreter::restart(LoopPolicy policy, std::size_t counters_per_site) {
     budget_.spent = 0;
     memory_.reset();
     tally_ = Tally(*program_, counters_per_site);
+}
+
+std::uint64_t Interpreter::discoveries() const {
+    std::uint64_t count = 0;
+    for (const Observer* observer : observers_) count += observer->discoveries();
+    return count;
 }
 
 void Interpreter::set_launch_inputs() {
@@ -173,7 +180,8 @@ void Interpreter::run_block(Index index) {
     counts[Tally::lanes] += lanes.mask.count();
     lanes.for_each_warp(program_->target.warp_size,
                         [&](unsigned /*start*/, Word /*lanes*/) { counts[Tally::warps] += 1; });
-    budget_.spent += 4 + (block_steps_[index] * ((lanes.end - lanes.begin) / chunk_lanes));
+    const unsigned chunks = (lanes.end - lanes.begin) / chunk_lanes;
+    budget_.spent += 4 + chunks + program_->blocks[index].phis.size();
 
     for (const Op& op : program_->blocks[index].ops) {
         if (op.code == Opcode::landmark) {
@@ -184,6 +192,8 @@ void Interpreter::run_block(Index index) {
         } else {
             run_op(op, lanes);
         }
+        const bool ran_once = op.result != no_reg && registers_[op.result].is_uniform();
+        budget_.spent += steps_of(op) * (ran_once ? 1 : chunks);
     }
     branch(index, lanes);
 }

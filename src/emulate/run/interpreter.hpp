@@ -17,7 +17,8 @@ enum class LoopOutcome : std::uint8_t {
 
 struct LoopNote {
     LoopOutcome outcome = LoopOutcome::exact;
-    std::uint64_t iterations = 0;  ///< before it was cut short
+    std::uint64_t longest_run = 0;  ///< in iterations, without skipping
+    bool has_outlasted_budget = false;
 };
 
 enum class LoopPolicy : std::uint8_t {
@@ -43,9 +44,16 @@ public:
     [[nodiscard]] const Budget& budget() const { return budget_; }
     [[nodiscard]] const std::vector<LoopNote>& loop_notes() const { return notes_; }
 
+    [[nodiscard]] std::uint64_t discoveries() const;
+
     /// Whether a value with these sources rests on data that the user did not give.
     [[nodiscard]] bool is_made_up(const Sources& sources) const {
         return sources.unknown || (sources.buffers & made_up_buffers_) != 0;
+    }
+
+    /// Whether it rests on contents that the user listed, which may be as uneven as real data is.
+    [[nodiscard]] bool is_given(const Sources& sources) const {
+        return (sources.buffers & given_buffers_) != 0;
     }
 
 private:
@@ -72,13 +80,14 @@ private:
     std::vector<Observer*> observers_;
     std::vector<LaneMask> waiting_;  ///< by block
     std::vector<std::uint8_t> has_waiting_;
-    std::vector<std::uint64_t> block_steps_;  ///< what a chunk of lanes costs to interpret
+
     std::vector<const Input*> group_inputs_;
     Size3 shape_{};  ///< of the group that `local_ids_` is for
     std::array<std::vector<Word>, 3> local_ids_;
     std::vector<Word> addresses_;
     std::vector<Word> physical_;
     std::uint64_t made_up_buffers_ = 0;
+    std::uint64_t given_buffers_ = 0;
 
     LoopPolicy policy_ = LoopPolicy::sample;
     Budget budget_;

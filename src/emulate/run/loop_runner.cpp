@@ -12,8 +12,10 @@ constexpr std::uint64_t sample_prefix = 8;
 constexpr std::uint64_t extrapolate_prefix = 32;
 
 constexpr std::uint64_t not_worth_skipping = 3;
+constexpr std::uint64_t most_skips = 8;
 constexpr std::uint64_t longest_run_whole = 128;  ///< of an exact loop whose iterations differ
 constexpr std::uint64_t halving_iterations = 66;  ///< any loop that halves or doubles ends within these
+constexpr std::uint64_t short_cycle = 1U << 16U;  ///< a 16-bit counter comes round after these
 
 Operand view(const std::vector<Word>& values) {
     return {.words = values.data(), .step = values.size() > 1 ? 1U : 0U};
@@ -41,6 +43,7 @@ void LoopRunner::run(LaneMask lanes) {
         lanes = staying;
         if (!lanes.any() || !between_iterations(lanes)) break;
     }
+    if (stage_ == Stage::uncounted) note_->longest_run = std::max(note_->longest_run, iterations_);
     interpreter_->deadline_ = outer_deadline;
 }
 
@@ -78,24 +81,41 @@ bool LoopRunner::between_iterations(const LaneMask& lanes) {
 
     const bool is_stalled = iterations_ > last_departure_ + halving_iterations;
     if (loop_->exit_state_is_whole
-            ? repeats_itself(lanes)
+            ? repeats_itself(lanes, iterations_)
             : loop_->exit_sources.other_groups && is_stalled && loop_->exit_state.empty()) {
         never_ends(lanes);
         return false;
     }
     const bool is_overdue =
         interpreter_->budget_.is_exhausted() || (iterations_ > halving_iterations && spent() > patience());
-    if (!is_overdue || interpreter_->policy_ == LoopPolicy::run_whole) return true;
-    leave(lanes, LoopOutcome::cut_short);
+    const bool may_soon_repeat = loop_->exit_state_is_whole && !note_->has_outlasted_budget &&
+                                 iterations_ > short_cycle / 4 &&
+                                 iterations_ <= short_cycle + halving_iterations;
+    if (!is_overdue || may_soon_repeat || interpreter_->policy_ == LoopPolicy::run_whole) return true;
+    give_up(lanes);
     return false;
+}
+
+/// An earlier run of the loop is the best guide to how long this one would have been.
+void LoopRunner::give_up(const LaneMask& lanes) {
+    const bool has_guide = note_->longest_run > iterations_;
+    note_->has_outlasted_budget = true;
+    if (has_guide) {
+        const Trips rest{.kind = Trips::Kind::counted, .whole = note_->longest_run - iterations_};
+        count_skipped(lanes, std::vector(lanes.end(), rest), recent_counts());
+    }
+    leave(lanes, has_guide ? LoopOutcome::extrapolated : LoopOutcome::cut_short);
 }
 
 /// The steps that a loop may take when skipping it would only be a guess.
 std::uint64_t LoopRunner::patience() const {
     const Budget& budget = interpreter_->budget_;
-    if (budget.is_strained() || note_->outcome != LoopOutcome::exact) return allowance_;
-    return std::max(allowance_,
-                    interpreter_->policy_ == LoopPolicy::extrapolate ? budget.total / 8 : budget.total);
+    if (budget.is_strained() || note_->has_outlasted_budget || note_->outcome != LoopOutcome::exact)
+        return allowance_;
+    if (interpreter_->policy_ == LoopPolicy::extrapolate) return std::max(allowance_, budget.total / 8);
+    // The first run of a loop that has no count is all that there will be to go by.
+    const bool is_first = stage_ == Stage::uncounted && note_->longest_run == 0;
+    return std::max(allowance_, budget.total * (is_first ? 5 : 1));
 }
 
 bool LoopRunner::is_ready_to_measure() const {
@@ -138,7 +158,13 @@ bool LoopRunner::plan(const LaneMask& lanes, const std::vector<Trips>& trips) {
     } else {
         if (!is_exact) note(LoopOutcome::extrapolated);
         skip(lanes, trips, longest.whole);
-        stage_ = Stage::uncounted;  // Every lane should now leave; one that does not was miscounted.
+        // Every lane should now leave. Where one does not, its counter has wrapped, and it may be going in
+        // circles.
+        if (loop_->exit_state_is_whole && is_exact && repeats_itself(lanes, ++skips_)) {
+            never_ends(lanes);
+            return false;
+        }
+        stage_ = is_exact && skips_ > 0 && skips_ < most_skips ? Stage::warming_up : Stage::uncounted;
     }
     return true;
 }
@@ -166,13 +192,14 @@ std::vector<Trips> LoopRunner::count_remaining(const LaneMask& lanes) const {
     return trips;
 }
 
-bool LoopRunner::repeats_itself(const LaneMask& lanes) {
+bool LoopRunner::repeats_itself(const LaneMask& lanes, std::uint64_t round) {
     const unsigned lane = lanes.begin();
     Values state;
     state.reserve(loop_->exit_state.size());
     for (const Reg phi : loop_->exit_state) state.push_back(interpreter_->registers_[phi][lane]);
-    if (lane == watched_lane_ && state == watched_state_) return true;
-    if (lane != watched_lane_ || std::has_single_bit(iterations_)) {
+    if (lane == watched_lane_ && (state == watched_state_ || state == first_state_)) return true;
+    if (lane != watched_lane_) first_state_ = state;
+    if (lane != watched_lane_ || std::has_single_bit(round)) {
         watched_lane_ = lane;
         watched_state_ = std::move(state);
     }
@@ -217,19 +244,35 @@ Counts LoopRunner::sample_iterations(const LaneMask& lanes, const std::vector<Tr
         return Counts(slice.begin(), slice.end());
     };
     const Index outer_fence = std::exchange(interpreter_->fence_, loop_->latch);
-    Counts sum = integrate({.size = longest, .evaluate = evaluate, .weights = tally.weights(*loop_)},
+    Counts sum = integrate({.size = longest,
+                            .evaluate = evaluate,
+                            .weights = tally.weights(*loop_),
+                            .texture = loop_->is_periodic ? Texture::spiky : Texture::varying,
+                            .discoveries = [this] { return interpreter_->discoveries(); }},
                            interpreter_->budget_, allowance_ - std::min(allowance_, spent()));
     interpreter_->fence_ = outer_fence;
     std::ranges::copy(so_far, slice.begin());
     return sum;
 }
 
+Counts LoopRunner::recent_counts() const {
+    Counts counts = after_first_;
+    std::ranges::transform(interpreter_->tally_.slice(*loop_), counts, counts.begin(), std::minus{});
+    return counts;
+}
+
 void LoopRunner::skip(const LaneMask& lanes, const std::vector<Trips>& trips, std::uint64_t longest) {
+    counters_now_.clear();
+    for (const Counter& counter : loop_->counters) counters_now_.push_back(snapshot(counter.phi, lanes));
+    const bool samples = loop_->varies && interpreter_->policy_ == LoopPolicy::sample;
+    count_skipped(lanes, trips, samples ? sample_iterations(lanes, trips, longest) : recent_counts());
+    advance_counters(lanes, [&](unsigned lane) { return trips[lane].whole; });
+}
+
+void LoopRunner::count_skipped(const LaneMask& lanes, const std::vector<Trips>& trips, Counts skipped) {
     const Program& program = *interpreter_->program_;
     Tally& tally = interpreter_->tally_;
-    for (const Counter& counter : loop_->counters) counters_now_.push_back(snapshot(counter.phi, lanes));
-
-    Runs runs{.passes = static_cast<double>(longest)};
+    Runs runs;
     ActiveLanes(lanes).for_each_warp(program.target.warp_size, [&](unsigned start, Word active) {
         double most = 0;
         for (; active != 0; active &= active - 1) {
@@ -238,15 +281,11 @@ void LoopRunner::skip(const LaneMask& lanes, const std::vector<Trips>& trips, st
             most = std::max(most, own);
         }
         runs.warps += most;
+        runs.passes = std::max(runs.passes, most);
     });
 
     const std::span<double> slice = tally.slice(*loop_);
-    Counts skipped = std::move(after_first_);
-    if (loop_->varies && interpreter_->policy_ == LoopPolicy::sample) {
-        skipped = sample_iterations(lanes, trips, longest);
-    } else {
-        std::ranges::transform(slice, skipped, skipped.begin(), std::minus{});
-    }
+
     tally.rescale(*loop_, skipped, runs);
     std::ranges::transform(slice, skipped, slice.begin(), std::plus{});
     for (Index site = program.blocks[loop_->header].first_site; site < program.end_site(loop_->latch);
@@ -254,8 +293,7 @@ void LoopRunner::skip(const LaneMask& lanes, const std::vector<Trips>& trips, st
         for (Observer* observer : interpreter_->observers_)
             observer->on_skipped(tally.site_in(*loop_, skipped, site));
     }
-    advance_counters(lanes, [&](unsigned lane) { return trips[lane].whole; });
-    interpreter_->budget_.spent += 16 + lanes.count() / 4 + (slice.size() / 8);
+    interpreter_->budget_.spent += 16 + (lanes.count() / 4) + (slice.size() / 8);
 }
 
 void LoopRunner::never_ends(const LaneMask& lanes) {
@@ -281,7 +319,7 @@ void LoopRunner::leave(const LaneMask& lanes, LoopOutcome outcome) {
 
 void LoopRunner::note(LoopOutcome outcome) {
     interpreter_->is_approximate_ = true;
-    if (outcome > note_->outcome) *note_ = {.outcome = outcome, .iterations = iterations_};
+    if (outcome > note_->outcome) note_->outcome = outcome;
 }
 
 }  // namespace perfcast::emulate

@@ -33,15 +33,19 @@ private:
 
     [[nodiscard]] Values snapshot(Reg reg, const LaneMask& lanes) const;
     [[nodiscard]] std::vector<Trips> count_remaining(const LaneMask& lanes) const;
-    bool repeats_itself(const LaneMask& lanes);
+    bool repeats_itself(const LaneMask& lanes, std::uint64_t round);
 
     void skip(const LaneMask& lanes, const std::vector<Trips>& trips, std::uint64_t longest);
+    /// Adds `skipped` to the tally, scaled to the iterations in `trips`.
+    void count_skipped(const LaneMask& lanes, const std::vector<Trips>& trips, Counts skipped);
+    [[nodiscard]] Counts recent_counts() const;
     Counts sample_iterations(const LaneMask& lanes, const std::vector<Trips>& trips, std::uint64_t longest);
     template <typename Iterations>
     void advance_counters(const LaneMask& lanes, Iterations iterations);
 
     /// Refuses the launch, or lets the lanes go where made-up data or another group may be the cause.
     void never_ends(const LaneMask& lanes);
+    void give_up(const LaneMask& lanes);
     void leave(const LaneMask& lanes, LoopOutcome outcome);
     void note(LoopOutcome outcome);
 
@@ -56,6 +60,7 @@ private:
     Stage stage_ = Stage::warming_up;
     bool has_searched_ = false;
     std::uint64_t iterations_ = 0;
+    std::uint64_t skips_ = 0;
     std::uint64_t last_departure_ = 0;  ///< the iteration in which a lane last left
 
     Counts after_first_;  ///< the tally after the first iteration, which is often unlike the rest
@@ -66,6 +71,7 @@ private:
     // Brent's cycle detection, on one lane.
     unsigned watched_lane_ = max_lanes;
     Values watched_state_;
+    Values first_state_;  ///< a counter comes back to this in half the time
 };
 
 }  // namespace perfcast::emulate

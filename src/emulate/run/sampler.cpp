@@ -9,7 +9,7 @@ namespace perfcast::emulate {
 namespace {
 
 // A spread meets each phase of a period that divides its size equally often.
-constexpr auto spread_sizes = std::to_array<std::uint64_t>({480, 240, 120, 48, 24, 12, 6, 4, 2});
+constexpr auto spread_sizes = std::to_array<std::uint64_t>({1920, 960, 480, 240, 120, 48, 24, 12, 6, 4, 2});
 constexpr std::uint64_t first_spread = 24;
 constexpr std::uint64_t always_whole = 64;  ///< ranges up to this are run whole where that is affordable
 constexpr unsigned most_refinements = 160;
@@ -30,14 +30,18 @@ public:
         if (budget_->is_strained()) return mean_of({last / 2}, static_cast<double>(range_->size));
         visit(0);
         visit(last);
-        if (range_->varies && last > 1) {
+        std::vector<std::uint64_t> spread;
+        if (range_->texture != Texture::even && last > 1) {
             visit(last / 2);
-            if (last < std::min(always_whole, affordable())) return whole();
-            const std::vector<std::uint64_t> spread = visit_spread(std::min(first_spread, affordable() / 2));
-            if (is_rough(spread)) return rough_sum(spread);
+            const bool is_spiky = range_->texture == Texture::spiky;
+            if (last < affordable() && (is_spiky || last < always_whole)) return whole();
+            spread = visit_spread(is_spiky ? affordable() : std::min(first_spread, affordable() / 2));
         }
-        refine();
-        return interpolated_sum();
+        const bool is_smooth = !is_rough(spread);
+        if (is_smooth) refine();
+        Counts sum = is_smooth ? interpolated_sum() : rough_sum(spread);
+        climb();
+        return sum;
     }
 
 private:
@@ -56,7 +60,9 @@ private:
         if (!is_new) return place;
         const std::uint64_t before = budget_->spent;
         Point& point = place->second;
+        const std::uint64_t known = range_->discoveries();
         point.counts = range_->evaluate(index);
+        if (range_->discoveries() > known) farthest_ = index;
         dearest_ = std::max(dearest_, budget_->spent - before);
         for (std::size_t i = 0; i < point.counts.size(); ++i) {
             if (range_->weights[i] > 0)
@@ -78,6 +84,7 @@ private:
         std::uint64_t stride = inner / *size;
         while (std::gcd(stride, std::uint64_t{210}) != 1) --stride;
         std::vector<std::uint64_t> indices;
+        indices.reserve(*size);
         const std::uint64_t first = 1 + ((inner - 1 - (stride * (*size - 1))) / 2);
         for (std::uint64_t i = 0; i < *size; ++i) indices.push_back(visit(first + (i * stride))->first);
         return indices;
@@ -148,7 +155,22 @@ private:
                                })->second.level;
         for (std::uint64_t back = 1; back <= std::min(always_whole, range_->size) && affordable() > 0;
              ++back) {
-            if (visit(range_->size - back)->second.level >= 0.95 * busiest) return;
+            if (visit(range_->size - back)->second.level >= (1 - negligible) * busiest) return;
+        }
+    }
+
+    /// Where addresses wrap, a buffer's end lies at the top of a slope that the samples have only touched.
+    void climb() {
+        const std::uint64_t last = range_->size - 1;
+        if (farthest_ == 0 || farthest_ == last || range_->texture == Texture::even) return;
+        for (const bool forwards : {true, false}) {
+            bool is_growing = true;
+            for (std::uint64_t step = 1; step > 0 && !budget_->is_strained();) {
+                const std::uint64_t from = farthest_;
+                if (step <= (forwards ? last - from : from)) visit(forwards ? from + step : from - step);
+                is_growing &= farthest_ != from;
+                step = is_growing ? step * 2 : step / 2;
+            }
         }
     }
 
@@ -235,6 +257,7 @@ private:
     std::uint64_t allowance_;
     std::uint64_t start_;
     std::uint64_t dearest_ = 1;
+    std::uint64_t farthest_ = 0;  ///< the index that last made a discovery
     Points points_;
 };
 

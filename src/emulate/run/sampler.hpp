@@ -17,11 +17,19 @@ struct Budget {
     [[nodiscard]] bool is_exhausted() const { return spent / 8 > total; }
 };
 
+enum class Texture : std::uint8_t {
+    even,  ///< only the last may differ from the rest
+    varying,
+    spiky,  ///< a few may differ widely, so it takes as many samples as can be afforded
+};
+
 struct Range {
     std::uint64_t size = 0;
     std::function<Counts(std::uint64_t index)> evaluate;
     std::span<const double> weights;  ///< how much a difference in each count matters
-    bool varies = true;               ///< if not, only the last may differ from the rest
+    Texture texture = Texture::varying;
+    /// Grows whenever an evaluation reaches further into some buffer than any before it.
+    std::function<std::uint64_t()> discoveries;
 };
 
 /// Takes both ends and an even spread between them, then bisects wherever neighbours disagree. That is exact

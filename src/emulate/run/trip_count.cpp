@@ -37,10 +37,7 @@ Trips until_passed(Wide left, Wide right, Wide left_step, Wide right_step, Wide 
     } else {
         return unknown;
     }
-    // A side may have wrapped past the other.
-    const bool holds =
-        ((left + (steps * left_step)) & top) + margin <= ((right + (steps * right_step)) & top);
-    return holds ? unknown : after(steps);
+    return after(steps);  // Or later, if a side wraps past the other in that step.
 }
 
 }  // namespace

@@ -1,0 +1,15 @@
+// Overruns of private and constant arrays that show before a launch. The optimiser would silently delete
+// such an access and all that depends on it, so the emulator would never see it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <llvm/IR/Function.h>
+
+namespace perfcast::frontend {
+
+/// A warning for each line on which every run of a loop of constant length leaves an array.
+std::vector<std::string> find_array_overruns(llvm::Function& kernel);
+
+}  // namespace perfcast::frontend
