@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(perfcast VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Predicts a GPU kernel's time, and explains it, without the GPU")
 
+option(PERFCAST_BUILD_PERFGEN "Build perfgen and its libraries, which need OpenCL" ${PROJECT_IS_TOP_LEVEL})
 option(PERFCAST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PERFCAST_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -17,7 +18,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wn
 
 add_subdirectory(src)
 add_subdirectory(tools)
-if(PERFCAST_BUILD_TESTS)
+if(PERFCAST_BUILD_TESTS AND PERFCAST_BUILD_PERFGEN)
   enable_testing()
   add_subdirectory(tests)
 endif()

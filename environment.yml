@@ -18,12 +18,13 @@ dependencies:
   - fmt
   - zlib
   - zstd-static
-  # Tests and benchmarks
-  - gtest
+  - libparquet
   - pocl-cpu=7.1
   - ocl-icd
   - opencl-headers
   - clhpp
+  # Tests
+  - gtest
   # Linters
   - clang-tools=19.1.7
   - python=3.12

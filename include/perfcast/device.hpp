@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -95,6 +96,9 @@ struct Device {
 
 /// A built-in profile by its id or name in any spelling, or a profile file relative to `root`.
 Device find_device(std::string_view name, const std::filesystem::path& root = {});
+
+/// The built-in profile with this id or name, if there is one.
+std::optional<Device> builtin_device(std::string_view name);
 
 /// Every built-in profile.
 std::vector<Device> builtin_devices();

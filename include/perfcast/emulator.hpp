@@ -21,6 +21,8 @@ struct EmulationOptions {
     bool sample = true;
     /// About how many warp instructions sampling may interpret.
     std::uint64_t step_budget = 600'000;
+    /// Without it the result gives counts and bounds, but no estimate.
+    bool probe_reuse = true;
 };
 
 /// A kernel lowered once, for any number of launches.

@@ -20,6 +20,8 @@ enum class ErrorCode : std::uint8_t {
     invalid_launch,
     endless_loop,
     limit_exceeded,
+    bad_dataset,
+    device_error,
     internal_error,
 };
 

@@ -40,6 +40,8 @@ struct Fill {
         constant,  ///< `min`
     };
 
+    static constexpr double integer_span = 100;  ///< from `min` to the default `max`; for floats it is 1
+
     Kind kind = Kind::random;
     std::optional<double> min;
     std::optional<double> max;

@@ -20,4 +20,7 @@ Prediction parse_prediction(const Json& json);
 /// One line of valid UTF-8, without a line end.
 std::string to_line(const Json& json);
 
+/// Replaces `file` with indented JSON, in one step.
+void write_json(const Json& json, const std::filesystem::path& file);
+
 }  // namespace perfcast

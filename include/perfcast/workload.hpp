@@ -129,6 +129,7 @@ struct Workload {
     bool depends_on_made_up_data = false;
     bool extrapolated = false;  ///< a loop was skipped through although its iterations depend on each other
     bool cut_short = false;     ///< a loop was left before its end, so the counts are too low
+    std::string first_stray;    ///< the warning about the first access out of bounds, if there is one
 
     std::vector<std::string> assumptions;
     std::vector<std::string> warnings;

@@ -11,7 +11,6 @@ namespace perfcast {
 namespace {
 
 constexpr ErrorCode bad_argument = ErrorCode::bad_argument;
-constexpr std::uint64_t max_data_bytes = 1ULL << 30U;
 constexpr std::uint64_t max_buffer_bytes = 1ULL << 46U;
 
 std::vector<std::byte> copy_bytes(std::string_view data) {

@@ -254,17 +254,21 @@ std::vector<Device> builtin_devices() {
     return devices;
 }
 
+std::optional<Device> builtin_device(std::string_view name) {
+    if (const embedded::File* file = find_by_id(embedded::devices(), name)) return read_builtin(*file);
+    const auto matches = [key = comparable(name)](const std::string& other) {
+        return comparable(other) == key;
+    };
+    for (const Device& device : builtin_devices()) {
+        if (matches(device.name) || std::ranges::any_of(device.aliases, matches)) return device;
+    }
+    return std::nullopt;
+}
+
 Device find_device(std::string_view name, const std::filesystem::path& root) {
-    const std::string key = comparable(name);
     const bool is_file =
         to_lower(trim(name)).ends_with(".json") || name.starts_with('/') || name.starts_with("./");
-    if (!is_file) {
-        if (const embedded::File* file = find_by_id(embedded::devices(), name)) return read_builtin(*file);
-        const auto matches = [&](const std::string& other) { return comparable(other) == key; };
-        for (const Device& device : builtin_devices()) {
-            if (matches(device.name) || std::ranges::any_of(device.aliases, matches)) return device;
-        }
-    }
+    if (const auto device = is_file ? std::nullopt : builtin_device(name)) return *device;
     const std::filesystem::path path = root / trim(name);
     if (std::error_code ignored; is_file || std::filesystem::is_regular_file(path, ignored)) {
         return ProfileReader(fmt::format("device profile '{}'", path.string()))
@@ -272,7 +276,7 @@ Device find_device(std::string_view name, const std::filesystem::path& root) {
     }
     refuse(ErrorCode::unknown_device,
            "unknown device '{}'.{} --list-devices shows them all; a .json profile works too", excerpt(name),
-           suggestion(key, ids_of(embedded::devices())));
+           suggestion(comparable(name), ids_of(embedded::devices())));
 }
 
 }  // namespace perfcast

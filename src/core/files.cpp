@@ -5,6 +5,9 @@
 #include <fstream>
 #include <system_error>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "core/text.hpp"
 
 namespace perfcast {
@@ -139,6 +142,37 @@ std::string decode_text(std::string_view bytes) {
 
 bool is_wide_text(std::string_view bytes) {
     return detect_encoding(bytes).unit > 1;
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view bytes) {
+    // Renaming over a device or a link, such as /dev/stdout, would replace it.
+    const auto status = std::filesystem::symlink_status(path);
+    const bool in_place = std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
+    const std::string draft = in_place ? path.string() : fmt::format("{}.{}.part", path.string(), getpid());
+    const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (file < 0) refuse_to_write(path);
+    const bool is_written = write_all(file, bytes) &&
+                            (in_place || (fsync(file) == 0 && rename(draft.c_str(), path.c_str()) == 0));
+    const int cause = errno;
+    close(file);
+    if (is_written) return;
+    if (!in_place) unlink(draft.c_str());
+    errno = cause;
+    refuse_to_write(path);
+}
+
+bool write_all(int file, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = write(file, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) return false;
+        bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
+    }
+    return true;
+}
+
+void refuse_to_write(const std::filesystem::path& path, std::string_view advice) {
+    refuse(ErrorCode::file_error, "cannot write '{}': {}{}", path.string(),
+           std::generic_category().message(errno), advice);
 }
 
 }  // namespace perfcast

@@ -1,4 +1,4 @@
-// Reading users' files, however their editors saved them.
+// Reading users' files, however their editors saved them, and writing ours so that none is left half done.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 namespace perfcast {
 
 inline constexpr std::uint64_t max_text_bytes = 64ULL << 20U;
+inline constexpr std::uint64_t max_data_bytes = 1ULL << 30U;
 
 /// The bytes of a file or pipe. `what` names it in errors, as in "source file".
 std::string read_file(const std::filesystem::path& path, std::string_view what,
@@ -19,5 +20,14 @@ std::string decode_text(std::string_view bytes);
 
 /// Whether text that starts with `bytes` has more than one byte to an ASCII character.
 bool is_wide_text(std::string_view bytes);
+
+/// Replaces a file in one step: whatever happens, it has its old contents or the new ones.
+void replace_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Returns false, with `errno` set, unless every byte was written.
+bool write_all(int file, std::string_view bytes);
+
+/// An error that gives `errno` as the cause.
+[[noreturn]] void refuse_to_write(const std::filesystem::path& path, std::string_view advice = "");
 
 }  // namespace perfcast

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "core/files.hpp"
+
 namespace perfcast {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, fp32_flops, fp64_flops, fp16_flops, int_ops, global_bytes_loaded,
@@ -66,6 +68,10 @@ Prediction parse_prediction(const Json& json) {
 
 std::string to_line(const Json& json) {
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void write_json(const Json& json, const std::filesystem::path& file) {
+    replace_file(file, json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
 }
 
 }  // namespace perfcast

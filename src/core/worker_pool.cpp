@@ -7,6 +7,7 @@
 #include <new>
 #include <system_error>
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -21,6 +22,7 @@ namespace perfcast {
 namespace {
 
 constexpr int out_of_memory_status = 75;
+constexpr int child_socket = 3;
 
 bool send_all(int socket, const void* data, std::size_t size) {
     for (const auto* next = static_cast<const char*>(data); size > 0;) {
@@ -74,6 +76,9 @@ void lower_limit(int resource, rlim_t most) {
 WorkerPool::WorkerPool(std::size_t size, Handler handler, Limits limits)
     : workers_(size), handler_(std::move(handler)), limits_(limits) {}
 
+WorkerPool::WorkerPool(std::size_t size, std::vector<std::string> command)
+    : workers_(size), command_(std::move(command)) {}
+
 WorkerPool::~WorkerPool() {
     for (Worker& worker : workers_) stop(worker);
 }
@@ -90,13 +95,14 @@ unsigned WorkerPool::available_cores() {
 void WorkerPool::start(Worker& worker) {
     std::array<int, 2> sockets{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) refuse_to_start();
+    const pid_t parent = getpid();
     worker.process = fork();
     if (worker.process == 0) {
         close(sockets[0]);
         for (const Worker& sibling : workers_) {
             if (sibling.socket >= 0) close(sibling.socket);
         }
-        serve(sockets[1]);
+        become_child(sockets[1], parent);
     }
     close(sockets[1]);
     if (worker.process < 0) {
@@ -106,16 +112,41 @@ void WorkerPool::start(Worker& worker) {
     worker.socket = sockets[0];
 }
 
-void WorkerPool::serve(int socket) const {
+void WorkerPool::become_child(int socket, pid_t parent) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(1);
+    // Ctrl-C and job schedulers signal every process. A child that died first would be taken for a crash.
+    sigset_t interruptions;
+    sigemptyset(&interruptions);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&interruptions, signal);
+    sigprocmask(SIG_BLOCK, &interruptions, nullptr);  // NOLINT(concurrency-mt-unsafe): a child has one thread.
     lower_limit(RLIMIT_CORE, 0);
-    if (limits_.memory_bytes > 0) lower_limit(RLIMIT_DATA, limits_.memory_bytes);
-    std::set_new_handler(exit_out_of_memory);
+    if (socket != child_socket) {
+        dup2(socket, child_socket);
+        close(socket);
+    }
     // Whatever a library prints must not land among the parent's results.
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (command_.empty()) {
+        if (limits_.memory_bytes > 0) lower_limit(RLIMIT_DATA, limits_.memory_bytes);
+        serve(handler_);
+    }
+    std::vector<std::string> command = command_;
+    std::vector<char*> words;
+    words.reserve(command.size() + 1);
+    for (std::string& word : command) words.push_back(word.data());
+    words.push_back(nullptr);
+    fcntl(child_socket, F_SETFD, 0);
+    execv(words.front(), words.data());
+    _exit(1);
+}
+
+void WorkerPool::serve(const Handler& handler) {
+    fcntl(child_socket, F_SETFD, FD_CLOEXEC);
+    std::set_new_handler(exit_out_of_memory);
     try {
-        while (const auto request = receive_message(socket)) {
-            if (!send_message(socket, handler_(*request))) break;
+        while (const auto request = receive_message(child_socket)) {
+            if (!send_message(child_socket, handler(*request))) break;
         }
     } catch (...) {
         _exit(1);  // The child must never unwind into its copy of the parent's stack.
@@ -135,7 +166,7 @@ int WorkerPool::stop(Worker& worker) {
     return status;
 }
 
-void WorkerPool::send(std::size_t worker, const std::string& request) {
+void WorkerPool::send(std::size_t worker, const std::string& request, std::optional<Seconds> time) {
     Worker& chosen = workers_[worker];
     if (chosen.process < 0 || !send_message(chosen.socket, request)) {
         stop(chosen);
@@ -144,6 +175,7 @@ void WorkerPool::send(std::size_t worker, const std::string& request) {
     }
     chosen.busy = true;
     chosen.asked = Clock::now();
+    chosen.time = time.value_or(limits_.time);
 }
 
 WorkerPool::Reply WorkerPool::collect(std::size_t index) {
@@ -173,8 +205,8 @@ std::optional<WorkerPool::Reply> WorkerPool::receive() {
     while (true) {
         poll(sockets.data(), sockets.size(), deadline_check_ms);
         for (std::size_t i = 0; i < workers_.size(); ++i) {
-            if (sockets[i].revents == 0 && workers_[i].busy && limits_.time.count() > 0 &&
-                Clock::now() - workers_[i].asked > limits_.time) {
+            if (sockets[i].revents == 0 && workers_[i].busy && workers_[i].time.count() > 0 &&
+                Clock::now() - workers_[i].asked > workers_[i].time) {
                 stop(workers_[i]);
                 return Reply{.worker = i, .status = Reply::Status::timed_out};
             }

@@ -17,9 +17,11 @@ public:
     /// Runs in a child, and keeps its state there from one request to the next.
     using Handler = std::function<std::string(const std::string& request)>;
 
+    using Seconds = std::chrono::duration<double>;
+
     struct Limits {
-        std::chrono::duration<double> time{0};  ///< for one request; zero for none
-        std::uint64_t memory_bytes = 0;         ///< zero for none
+        Seconds time{0};                 ///< for one request; zero for none
+        std::uint64_t memory_bytes = 0;  ///< zero for none
     };
 
     struct Reply {
@@ -32,6 +34,8 @@ public:
 
     /// Children start when they are first needed, and again after one has ended.
     WorkerPool(std::size_t size, Handler handler, Limits limits);
+    /// Children run another program, which must call `serve`.
+    WorkerPool(std::size_t size, std::vector<std::string> command);
     ~WorkerPool();
     WorkerPool(const WorkerPool&) = delete;
     WorkerPool(WorkerPool&&) = delete;
@@ -41,11 +45,17 @@ public:
     [[nodiscard]] std::size_t size() const { return workers_.size(); }
     [[nodiscard]] bool is_busy(std::size_t worker) const { return workers_[worker].busy; }
 
-    /// Gives an idle worker a request.
-    void send(std::size_t worker, const std::string& request);
+    /// Gives an idle worker a request. `time` replaces the pool's limit.
+    void send(std::size_t worker, const std::string& request, std::optional<Seconds> time = std::nullopt);
+
+    /// Ends a child, so that the next request meets a fresh one.
+    void restart(std::size_t worker) { stop(workers_[worker]); }
 
     /// Waits for the next reply. Returns nothing where no worker is busy.
     std::optional<Reply> receive();
+
+    /// Answers the requests of the pool that started this process, until that pool ends.
+    [[noreturn]] static void serve(const Handler& handler);
 
     /// Ends a child in the way that its parent reports as `out_of_memory`.
     [[noreturn]] static void exit_out_of_memory();
@@ -61,15 +71,17 @@ private:
         int socket = -1;
         bool busy = false;
         Clock::time_point asked;
+        Seconds time{0};
     };
 
     void start(Worker& worker);
-    [[noreturn]] void serve(int socket) const;
+    [[noreturn]] void become_child(int socket, pid_t parent) const;
     Reply collect(std::size_t index);
     static int stop(Worker& worker);
 
     std::vector<Worker> workers_;
     Handler handler_;
+    std::vector<std::string> command_;
     Limits limits_;
 };
 

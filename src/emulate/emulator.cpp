@@ -39,6 +39,17 @@ void check(const Program& program, const Invocation& invocation) {
     }
 }
 
+/// Beyond this the counts would overflow, and no device could get there in the age of the universe.
+void refuse_unending_work(const Program& program, const Census& census) {
+    constexpr double most_passes = 1e36;
+    for (const Loop& loop : program.loops) {
+        if (census.total.block(loop.header)[Tally::passes] <= most_passes) continue;
+        refuse(ErrorCode::endless_loop,
+               "{}: this loop runs more than {} times, so the launch would never end; check its bound",
+               to_string(loop.location), most_passes);
+    }
+}
+
 void add_blocks(const Program& program, const Census& census, Workload& workload) {
     std::map<SourceLocation, double> lines;
     for (Index index = 0; index < program.blocks.size(); ++index) {
@@ -147,6 +158,8 @@ Workload Emulator::run(const Invocation& invocation, const EmulationOptions& opt
     BoundsObserver bounds(program);
     const Census census = count_launch(program, invocation.range, options, interpreter, bounds);
 
+    refuse_unending_work(program, census);
+
     Workload workload{.range = invocation.range,
                       .warp_size = program.target.warp_size,
                       .registers = program.machine_registers,
@@ -156,7 +169,7 @@ Workload Emulator::run(const Invocation& invocation, const EmulationOptions& opt
     add_objects(program, invocation, bounds, workload);
     // The probes cut corners that the counts do not depend on, so their notes are left out.
     add_remarks(program, invocation, interpreter, bounds, workload);
-    probe_reuse(program, census.typical_group, interpreter, workload);
+    if (options.probe_reuse) probe_reuse(program, census.typical_group, interpreter, workload);
     return workload;
 }
 

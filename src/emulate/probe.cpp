@@ -29,7 +29,7 @@ void set_miss_ratios(const Program& program, const Tally& tally, Workload& workl
         const double* counters = tally.site(site);
         // Of a site that this group never ran, nothing is known to hit.
         access.miss_ratio.fill(1);
-        if (counters[counter::sectors] == 0) continue;
+        if (!(counters[counter::sectors] > 0 && std::isfinite(counters[counter::sectors]))) continue;
         for (std::size_t i = 0; i < access.miss_ratio.size(); ++i)
             access.miss_ratio[i] = std::min(counters[counter::misses + i] / counters[counter::sectors], 1.0);
         access.first_touch_passes =

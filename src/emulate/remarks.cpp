@@ -41,6 +41,7 @@ void report_stray_accesses(const Program& program, const Invocation& invocation,
                 *overrun,
                 interpreter.is_made_up(site.address_sources) ? " (the address depends on made-up data)"
                                                              : ""));
+            if (workload.first_stray.empty()) workload.first_stray = workload.warnings.back();
         }
     }
     if (reported.size() > most_stray_accesses)

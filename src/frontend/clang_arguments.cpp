@@ -133,6 +133,7 @@ ClangArguments clang_arguments(const Source& source, const Target& target) {
             option += options[i];
         }
         add_option(result, option);
+        result.user_options.push_back(option);
     }
     return result;
 }

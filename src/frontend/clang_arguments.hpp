@@ -13,8 +13,9 @@ namespace perfcast::frontend {
 inline constexpr std::string_view virtual_folder = "/<perfcast>";
 
 struct ClangArguments {
-    std::vector<std::string> arguments;  ///< for cc1, without the input
-    bool names_version = false;          ///< the user gave -cl-std
+    std::vector<std::string> arguments;     ///< for cc1, without the input
+    std::vector<std::string> user_options;  ///< a word each
+    bool names_version = false;             ///< the user gave -cl-std
     bool optimise = true;
     std::vector<std::string> warnings;
 };

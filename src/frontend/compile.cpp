@@ -6,26 +6,9 @@
 #include "perfcast/kernel.hpp"
 
 namespace perfcast {
-namespace {
 
-/// Drivers default to OpenCL C 1.2, but a kernel that needs 2.0 rarely comes with its build options.
-frontend::ClangResult parse(const Source& source, const frontend::ClangArguments& clang,
-                            std::vector<std::string>& assumptions) {
-    frontend::ClangResult result = frontend::run_clang(source, clang.arguments);
-    if (result.error_count > 0 && !clang.names_version) {
-        std::vector<std::string> arguments = clang.arguments;
-        arguments.emplace_back("-cl-std=CL2.0");
-        frontend::ClangResult newer = frontend::run_clang(source, arguments);
-        if (newer.error_count < result.error_count) result = std::move(newer);
-        assumptions.emplace_back("-cl-std=CL2.0, since the source is not valid OpenCL C 1.2");
-    }
-    if (result.error_count > 0 || !result.module->ir)
-        throw Error(ErrorCode::compile_error, result.first_error);
-    return result;
-}
-
-const Signature& pick_kernel(const std::vector<Signature>& kernels, std::string_view name,
-                             std::string_view file) {
+const Signature& frontend::pick_kernel(const std::vector<Signature>& kernels, std::string_view name,
+                                       std::string_view file) {
     std::vector<std::string> names;
     for (const Signature& kernel : kernels) {
         if (kernel.name == name || (name.empty() && kernels.size() == 1)) return kernel;
@@ -42,8 +25,6 @@ const Signature& pick_kernel(const std::vector<Signature>& kernels, std::string_
            fmt::join(names, ", "), suggestion(name, names));
 }
 
-}  // namespace
-
 Target visible_target(Target target, Language language) {
     if (language == Language::opencl && target.vendor == Vendor::nvidia)
         target.processor = Target{}.processor;
@@ -59,9 +40,11 @@ Kernel compile(const Source& source, std::string_view name, const Target& target
     }
     const frontend::ClangArguments clang = frontend::clang_arguments(source, target);
     Kernel kernel{.target = target, .files = source.files, .warnings = clang.warnings};
-    const frontend::ClangResult parsed = parse(source, clang, kernel.assumptions);
-    kernel.files.insert(kernel.files.end(), parsed.headers.begin(), parsed.headers.end());
-    kernel.signature = pick_kernel(parsed.kernels, name, file);
+    const frontend::ParsedSource parsed = frontend::parse(source, clang);
+    if (parsed.needs_version_2)
+        kernel.assumptions.emplace_back("-cl-std=CL2.0, since the source is not valid OpenCL C 1.2");
+    kernel.files.insert(kernel.files.end(), parsed.run.headers.begin(), parsed.run.headers.end());
+    kernel.signature = frontend::pick_kernel(parsed.kernels, name, file);
 
     kernel.module = parsed.module;
     llvm::Function* function = kernel.module->ir->getFunction(kernel.signature.name);

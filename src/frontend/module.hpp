@@ -24,6 +24,9 @@ inline constexpr unsigned generic_space = 0;
 inline constexpr unsigned local_space = 3;
 inline constexpr unsigned constant_space = 4;
 
+/// The attribute of an overloadable function that the source declares and never defines.
+inline constexpr const char* declared_by_user = "perfcast-declared-by-user";
+
 /// The name in the source of a variable or an alloca.
 std::string variable_name(const llvm::Value& variable);
 

@@ -1,11 +1,14 @@
 #include "frontend/run_clang.hpp"
 
 #include <clang/AST/ASTConsumer.h>
+#include <clang/AST/GlobalDecl.h>
 #include <clang/Basic/DiagnosticLex.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Lookup.h>
 
 #include "core/text.hpp"
 #include "frontend/signature_reader.hpp"
@@ -56,14 +59,42 @@ private:
     std::string* message_;
 };
 
+/// Clang declares all of a built-in's overloads anew at each call, which takes gigabytes over generated code.
+/// This keeps the declarations of the names that are used often.
+class BuiltinKeeper {
+public:
+    explicit BuiltinKeeper(clang::CompilerInstance& clang) : clang_(&clang) {}
+
+    void operator()(const clang::Token& token) {
+        constexpr unsigned often = 32;
+        clang::IdentifierInfo* name =
+            std::exchange(previous_, token.is(clang::tok::identifier) ? token.getIdentifierInfo() : nullptr);
+        if (name == nullptr || token.isNot(clang::tok::l_paren) || ++calls_[name] != often) return;
+        clang::Sema& sema = clang_->getSema();
+        if (sema.IdResolver.begin(name) != sema.IdResolver.end()) return;
+        clang::LookupResult found(sema, name, token.getLocation(), clang::Sema::LookupOrdinaryName);
+        found.suppressDiagnostics();
+        sema.LookupBuiltin(found);
+        for (clang::NamedDecl* overload : found) {
+            if (overload->hasAttr<clang::OverloadableAttr>()) sema.IdResolver.AddDecl(overload);
+        }
+    }
+
+private:
+    clang::CompilerInstance* clang_;
+    clang::IdentifierInfo* previous_ = nullptr;
+    llvm::DenseMap<clang::IdentifierInfo*, unsigned> calls_;
+};
+
 /// Runs code generation alone, without the back end that Clang's own actions would set up.
 class EmitIr : public clang::ASTFrontendAction {
 public:
-    explicit EmitIr(ClangResult& result) : result_(&result) {}
+    explicit EmitIr(ParsedSource& result) : result_(&result) {}
 
 private:
     std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& clang,
                                                           llvm::StringRef file) override {
+        clang.getPreprocessor().setTokenWatcher(BuiltinKeeper(clang));
         generator_ = clang::CreateLLVMCodeGen(clang.getDiagnostics(), file, &clang.getVirtualFileSystem(),
                                               clang.getHeaderSearchOpts(), clang.getPreprocessorOpts(),
                                               clang.getCodeGenOpts(), *result_->module->context);
@@ -72,18 +103,35 @@ private:
 
     void EndSourceFileAction() override {
         if (getCompilerInstance().getDiagnostics().hasErrorOccurred()) return;
-        result_->kernels = read_signatures(getCompilerInstance().getASTContext());
+        const clang::ASTContext& context = getCompilerInstance().getASTContext();
+        result_->kernels = read_signatures(context);
+        for (const clang::Decl* declaration : context.getTranslationUnitDecl()->decls()) {
+            const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+            if (function == nullptr || function->hasBody() || !function->hasAttr<clang::OverloadableAttr>())
+                continue;
+            if (llvm::Function* called =
+                    generator_->GetModule()->getFunction(generator_->GetMangledName(function)))
+                called->addFnAttr(declared_by_user);
+        }
         result_->module->ir.reset(generator_->ReleaseModule());
     }
 
-    ClangResult* result_;
+    ParsedSource* result_;
     clang::CodeGenerator* generator_ = nullptr;
 };
 
+ParsedSource emit_ir(const Source& source, const std::vector<std::string>& arguments) {
+    ParsedSource result;
+    EmitIr action(result);
+    result.run = run_action(source, arguments, action);
+    return result;
+}
+
 }  // namespace
 
-ClangResult run_clang(const Source& source, const std::vector<std::string>& arguments) {
-    ClangResult result;
+ClangRun run_action(const Source& source, const std::vector<std::string>& arguments,
+                    clang::FrontendAction& action) {
+    ClangRun result;
     FirstError errors(result.first_error);
     const std::string main_file = main_file_path();
     std::vector<const char*> words;
@@ -97,10 +145,23 @@ ClangResult run_clang(const Source& source, const std::vector<std::string>& argu
         // Again, now that the options for diagnostics are known.
         clang.createDiagnostics(&errors, /*ShouldOwnClient=*/false);
         clang.createFileManager(make_file_system(source, result.headers));
-        EmitIr action(result);
         clang.ExecuteAction(action);
     }
     result.error_count = errors.getNumErrors();
+    return result;
+}
+
+ParsedSource parse(const Source& source, const ClangArguments& clang) {
+    ParsedSource result = emit_ir(source, clang.arguments);
+    if (result.run.error_count > 0 && !clang.names_version) {
+        std::vector<std::string> arguments = clang.arguments;
+        arguments.emplace_back(version_2_option);
+        ParsedSource newer = emit_ir(source, arguments);
+        if (newer.run.error_count < result.run.error_count) result = std::move(newer);
+        result.needs_version_2 = true;
+    }
+    if (result.run.error_count > 0 || !result.module->ir)
+        throw Error(ErrorCode::compile_error, result.run.first_error);
     return result;
 }
 

@@ -1,23 +1,43 @@
-// One run of Clang, from source to unoptimised IR.
+// One run of Clang over a source.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "frontend/clang_arguments.hpp"
 #include "frontend/module.hpp"
 #include "perfcast/signature.hpp"
 
+namespace clang {
+class FrontendAction;
+}
+
 namespace perfcast::frontend {
 
-struct ClangResult {
-    std::shared_ptr<Module> module = std::make_shared<Module>();
-    std::vector<Signature> kernels;
+struct ClangRun {
     std::vector<SourceFile> headers;
     unsigned error_count = 0;
     std::string first_error;  ///< with its place, its line of source and advice
 };
 
-ClangResult run_clang(const Source& source, const std::vector<std::string>& arguments);
+ClangRun run_action(const Source& source, const std::vector<std::string>& arguments,
+                    clang::FrontendAction& action);
+
+struct ParsedSource {
+    std::shared_ptr<Module> module = std::make_shared<Module>();  ///< unoptimised
+    std::vector<Signature> kernels;
+    ClangRun run;
+    bool needs_version_2 = false;
+};
+
+/// Drivers default to OpenCL C 1.2, but a kernel that needs 2.0 rarely comes with its build options. So where
+/// no version is named, both are tried. Throws `Error` for source that does not compile.
+ParsedSource parse(const Source& source, const ClangArguments& clang);
+inline constexpr const char* version_2_option = "-cl-std=CL2.0";
+
+/// The kernel called `name`, or the only one where `name` is empty. Otherwise an error that lists them.
+const Signature& pick_kernel(const std::vector<Signature>& kernels, std::string_view name,
+                             std::string_view file);
 
 }  // namespace perfcast::frontend

@@ -1,10 +1,8 @@
 // Predicts a stream of launch records.
 #include <istream>
-#include <iterator>
 #include <ostream>
-#include <sstream>
 
-#include "core/files.hpp"
+#include "core/line_reader.hpp"
 #include "core/parse_json.hpp"
 #include "core/text.hpp"
 #include "perfcast/json.hpp"
@@ -12,40 +10,6 @@
 
 namespace perfcast {
 namespace {
-
-/// The lines of a stream that are not blank, in whatever encoding it has.
-class LineReader {
-public:
-    explicit LineReader(std::istream& input) : input_(&input) {}
-
-    [[nodiscard]] bool is_ready() const { return input_->rdbuf()->in_avail() != 0; }
-    [[nodiscard]] std::size_t number() const { return number_; }
-
-    std::optional<std::string> next() {
-        for (std::string line; std::getline(*input_, line);) {
-            if (number_ == 0 && line.starts_with("\x1F\x8B"))
-                refuse(ErrorCode::file_error,
-                       "the batch is compressed; pipe it in: zcat FILE | perfpredict --batch -");
-            if (number_ == 0 && input_ != &decoded_ &&
-                (is_wide_text(line) || line.substr(0, line.size() - 1).find('\r') != std::string::npos)) {
-                // Its line ends can only be found once it is decoded.
-                if (!input_->eof()) line += '\n';
-                line.append(std::istreambuf_iterator<char>(*input_), {});
-                decoded_.str(decode_text(line));
-                input_ = &decoded_;
-                continue;
-            }
-            ++number_;
-            if (line = trim(decode_text(line)); !line.empty()) return line;
-        }
-        return std::nullopt;
-    }
-
-private:
-    std::istream* input_;
-    std::istringstream decoded_;
-    std::size_t number_ = 0;
-};
 
 Json read_record(std::string_view line, std::string_view name) {
     return parse_json(line, name, ErrorCode::bad_record);

@@ -1,8 +1,9 @@
 // Reports with a row for each device.
 #include <algorithm>
 
+#include "core/layout.hpp"
 #include "core/text.hpp"
-#include "report/layout.hpp"
+#include "report/terms.hpp"
 
 namespace perfcast {
 
@@ -16,16 +17,16 @@ std::string comparison_report(std::span<const Prediction> predictions, const Rep
                    : fmt::format("{:.0f}%", 100 * rate->second.achieved / rate->second.peak);
     };
     const bool is_double = first.work.fp64_flops > first.work.fp32_flops;
-    std::vector<report::Row> rows{{"device", "time", "80% interval", "speed", "limited by", "DRAM",
+    std::vector<layout::Row> rows{{"device", "time", "80% interval", "speed", "limited by", "DRAM",
                                    is_double ? "FP64" : "FP32", "occupancy", "roofline"}};
     std::vector<std::string> assumptions;
     for (const Prediction& prediction : predictions) {
         rows.push_back(
-            {prediction.device, report::format_time(prediction.time_us),
-             report::format_time(prediction.time_interval_us[0]) + " to " +
-                 report::format_time(prediction.time_interval_us[1]),
+            {prediction.device, layout::format_time(prediction.time_us),
+             layout::format_time(prediction.time_interval_us[0]) + " to " +
+                 layout::format_time(prediction.time_interval_us[1]),
              format_significant(first.time_us / prediction.time_us) + "×",
-             std::string(report::describe_term(prediction.bottleneck)), percent(prediction, "dram_gb_per_s"),
+             std::string(describe_term(prediction.bottleneck)), percent(prediction, "dram_gb_per_s"),
              percent(prediction, is_double ? "fp64_gflops" : "fp32_gflops"),
              fmt::format("{:.0f}%", prediction.occupancy.achieved_pct), prediction.roofline.bound});
         for (const std::string& assumption : prediction.assumptions) {
@@ -34,21 +35,21 @@ std::string comparison_report(std::span<const Prediction> predictions, const Rep
         }
     }
     const std::string heading =
-        fmt::format("{}: global size {}, local size {}", report::printable(first.kernel),
-                    report::format_sizes(first.global), report::format_sizes(first.local));
-    return fmt::format("{}\n\n{}{}{}", report::bold(heading, style), report::table(rows, "lrrrlrrrl", style),
-                       assumptions.empty() ? "" : "\n", report::labelled_list("assumed", assumptions, style));
+        fmt::format("{}: global size {}, local size {}", layout::printable(first.kernel),
+                    layout::format_sizes(first.global), layout::format_sizes(first.local));
+    return fmt::format("{}\n\n{}{}{}", layout::bold(heading, style), layout::table(rows, "lrrrlrrrl", style),
+                       assumptions.empty() ? "" : "\n", layout::labelled_list("assumed", assumptions, style));
 }
 
 std::string device_table(std::span<const Device> devices, const ReportStyle& style) {
-    std::vector<report::Row> rows{{"id", "name", "processor", "SMs", "FP32 TFLOP/s", "DRAM GB/s", "L2"}};
+    std::vector<layout::Row> rows{{"id", "name", "processor", "SMs", "FP32 TFLOP/s", "DRAM GB/s", "L2"}};
     for (const Device& device : devices) {
         rows.push_back(
             {device.id, device.name, device.processor, fmt::format("{:.0f}", device.sm_count),
              fmt::format("{:.1f}", 2 * device.sm_count * device.fp32_lanes * device.boost_clock_mhz / 1e6),
              fmt::format("{:.0f}", device.dram_gb_per_s), format_bytes(device.l2_bytes)});
     }
-    return report::table(rows, "lllrrrr", style);
+    return layout::table(rows, "lllrrrr", style);
 }
 
 }  // namespace perfcast

@@ -2,14 +2,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/layout.hpp"
 #include "core/text.hpp"
 #include "perfcast/source.hpp"
-#include "report/layout.hpp"
+#include "report/terms.hpp"
 
 namespace perfcast {
 namespace {
 
-using namespace report;  // NOLINT(google-build-using-namespace): this file is made of its pieces.
+using namespace layout;  // NOLINT(google-build-using-namespace): this file is made of its pieces.
 
 constexpr std::size_t most_terms = 4;
 constexpr std::size_t most_findings = 5;

@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "perfcast/version.hpp"
+
 namespace perfpredict {
 namespace {
 
@@ -128,24 +130,13 @@ void expand(const Shorthand& shorthand, Json& record) {
     }
 }
 
-/// In the reversed order that CLI11 takes, with OpenCL's single-dash options made ordinary ones.
-std::vector<std::string> command_words(int argc, const char* const* argv) {
-    std::vector<std::string> words;
-    for (int i = argc - 1; i > 0; --i) {
-        const std::string word = argv[i];
-        const bool is_bare = word.starts_with("-cl-") && std::string_view(argv[i - 1]) != "--option";
-        words.push_back(is_bare ? "--option=" + word : word);
-    }
-    return words;
-}
-
 }  // namespace
 
 std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     Options options;
     Shorthand shorthand;
     CLI::App app("Predicts how long a GPU kernel takes, and why, without the GPU.", "perfpredict");
-    app.set_version_flag("--version", "perfpredict " PERFCAST_VERSION);
+    app.set_version_flag("--version", "perfpredict " + std::string(perfcast::version()));
     app.footer(examples);
     app.get_formatter()->column_width(36);
     app.get_formatter()->enable_footer_formatting(false);
@@ -165,7 +156,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     // The help shows each value's form, and leaves the rules between options to their errors.
     for (CLI::Option* option : app.get_options()) option->option_text(option->get_type_name() + " ");
     try {
-        app.parse(command_words(argc, argv));
+        app.parse(tools::command_words(argc, argv));
         if (shorthand.files.empty() && options.batch.empty() && !options.list_devices)
             throw CLI::ValidationError("name a kernel file, or use --batch or --list-devices");
         if (!options.batch.empty() && options.devices.size() > 1)

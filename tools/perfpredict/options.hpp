@@ -5,12 +5,13 @@
 #include <variant>
 #include <vector>
 
+#include "command_line.hpp"
 #include "perfcast/predict.hpp"
 
 namespace perfpredict {
 
-inline constexpr int exit_refused = 1;
-inline constexpr int exit_usage = 2;
+using tools::exit_refused;
+using tools::exit_usage;
 
 struct Options {
     perfcast::Json record = perfcast::Json::object();  ///< the launch, or a batch's defaults

@@ -77,10 +77,10 @@ bool LoopRunner::between_iterations(const LaneMask& lanes) {
             counters_before_.push_back(snapshot(counter.phi, lanes));
         stage_ = Stage::measuring;
     }
-    if (stage_ != Stage::uncounted) return true;
+    if (stage_ != Stage::uncounted && !interpreter_->budget_.is_hopeless()) return true;
 
     const bool is_stalled = iterations_ > last_departure_ + halving_iterations;
-    if (loop_->exit_state_is_whole
+    if (stage_ == Stage::uncounted && loop_->exit_state_is_whole
             ? repeats_itself(lanes, iterations_)
             : loop_->exit_sources.other_groups && is_stalled && loop_->exit_state.empty()) {
         never_ends(lanes);
@@ -100,6 +100,7 @@ bool LoopRunner::between_iterations(const LaneMask& lanes) {
 void LoopRunner::give_up(const LaneMask& lanes) {
     const bool has_guide = note_->longest_run > iterations_;
     note_->has_outlasted_budget = true;
+    note_->longest_run = std::max(note_->longest_run, iterations_);
     if (has_guide) {
         const Trips rest{.kind = Trips::Kind::counted, .whole = note_->longest_run - iterations_};
         count_skipped(lanes, std::vector(lanes.end(), rest), recent_counts());

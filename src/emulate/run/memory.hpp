@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "core/buffer_contents.hpp"
 #include "emulate/run/lanes.hpp"
 #include "perfcast/invocation.hpp"
 
@@ -29,18 +30,13 @@ private:
 
     struct Contents {
         const Object* object = nullptr;
-        const std::vector<std::byte>* given = nullptr;
         const Argument* argument = nullptr;
-        const DataType* element = nullptr;
-        std::optional<ScalarType> scalar;  ///< where every element is one of these
-        Word seed = 0;
+        BufferContents original;
         std::unordered_map<Word, Page> stored;
         LazyArray<std::byte> flat;  ///< local and private objects are small enough to keep whole
     };
 
     std::byte* flat_place(Contents& contents, Word offset, unsigned bytes, unsigned lane) const;
-    static Word original(const Contents& contents, Word offset, unsigned bytes);
-    static Word made_up(const Contents& contents, ScalarType type, Word offset);
 
     std::vector<Contents> contents_;
     std::uint64_t group_size_;

@@ -15,6 +15,8 @@ struct Budget {
     /// From here on, every range takes the fewest samples that give an answer.
     [[nodiscard]] bool is_strained() const { return spent / 3 > total; }
     [[nodiscard]] bool is_exhausted() const { return spent / 8 > total; }
+    /// Even the three iterations that counting a loop takes are too many, as they are in a very deep nest.
+    [[nodiscard]] bool is_hopeless() const { return spent / 32 > total; }
 };
 
 enum class Texture : std::uint8_t {

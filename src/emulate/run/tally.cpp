@@ -1,5 +1,7 @@
 #include "emulate/run/tally.hpp"
 
+#include <algorithm>
+
 namespace perfcast::emulate {
 
 Tally::Tally(const Program& program, std::size_t counters_per_site) {
@@ -18,7 +20,8 @@ Tally::Tally(const Program& program, std::size_t counters_per_site) {
 }
 
 void Tally::rescale(const Loop& loop, Counts& slice, const Runs& runs) const {
-    if (slice[passes] == 0) return;
+    // Beside a huge total, the few iterations just run can round to nothing.
+    if (std::min({slice[passes], slice[warps], slice[lanes]}) <= 0) return;
     const Runs factor{.passes = runs.passes / slice[passes],
                       .warps = runs.warps / slice[warps],
                       .lanes = runs.lanes / slice[lanes]};

@@ -1,5 +1,7 @@
 #include "frontend/opencl/builtin.hpp"
 
+#include "frontend/module.hpp"
+
 namespace perfcast::frontend::opencl {
 namespace {
 
@@ -53,7 +55,9 @@ void expand_builtin(llvm::CallInst& call, unsigned warp_size) {
     const bool is_mangled = rest.consume_front("_Z");
     if (!is_mangled && !rest.starts_with("__") && !rest.ends_with("printf")) return;
     const std::string_view name = is_mangled ? take_name(rest) : std::string_view(rest);
-    const Expander expand = find_builtin(name);
+    // Only Clang's own declarations are sure to have the parameters that an expansion takes.
+    const bool is_users = call.getCalledFunction()->hasFnAttribute(declared_by_user);
+    const Expander expand = is_users ? find_work_item_builtin(name) : find_builtin(name);
     if (expand == nullptr) return;
 
     GpuBuilder ir(&call, warp_size);

@@ -1,11 +1,11 @@
-#include "report/layout.hpp"
+#include "core/layout.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "core/text.hpp"
 
-namespace perfcast::report {
+namespace perfcast::layout {
 namespace {
 
 constexpr std::size_t page_width = 100;
@@ -39,26 +39,6 @@ std::string format_sizes(const std::vector<std::uint64_t>& sizes) {
         parts.push_back(fmt::format("{}{}", size, suffixes[power]));
     }
     return fmt::to_string(fmt::join(parts, "×"));
-}
-
-std::string_view describe_term(std::string_view term) {
-    constexpr auto names = std::to_array<std::pair<std::string_view, std::string_view>>({
-        {"dram_bandwidth", "DRAM bandwidth"},
-        {"l2_bandwidth", "L2 bandwidth"},
-        {"l1_bandwidth", "L1 bandwidth"},
-        {"shared_memory", "shared memory"},
-        {"load_store", "load/store units"},
-        {"issue", "instruction issue"},
-        {"fp32", "FP32 arithmetic"},
-        {"fp64", "FP64 arithmetic"},
-        {"fp16", "FP16 arithmetic"},
-        {"integer", "integer arithmetic"},
-        {"special_function", "special functions"},
-        {"group_dispatch", "work-group dispatch"},
-        {"launch_overhead", "launch overhead"},
-    });
-    const auto* found = std::ranges::find(names, term, [](const auto& name) { return name.first; });
-    return found == names.end() ? term : found->second;
 }
 
 std::string printable(std::string_view text) {
@@ -110,10 +90,10 @@ std::string labelled_list(std::string_view label, const std::vector<std::string>
     return text + "\n";
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::layout
 
 std::string perfcast::printable_message(std::string_view message) {
-    std::string clean = report::printable(message);
+    std::string clean = layout::printable(message);
     for (std::size_t i = 0; i < message.size(); ++i) {
         if (message[i] == '\n') clean[i] = '\n';
     }

@@ -1,0 +1,100 @@
+// A data set: a folder of kernels, planned launches and measured rows. docs/formats.md gives its format.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "perfcast/launch.hpp"
+#include "perfcast/signature.hpp"
+
+namespace perfcast {
+
+/// Told how much of a named phase is done.
+using Progress = std::function<void(std::string_view phase, std::uint64_t done, std::uint64_t total)>;
+
+/// One of `count` shares of a job.
+struct Shard {
+    std::uint64_t index = 0;
+    std::uint64_t count = 1;
+
+    [[nodiscard]] bool owns(std::uint64_t item) const { return item % count == index; }
+};
+
+/// Reads "I/N". Shares may be numbered from 0 or from 1, since N/N is 0/N.
+Shard parse_shard(std::string_view text);
+/// The share of this task of a Slurm job array, or the whole job outside one.
+Shard slurm_shard();
+
+/// A kernel with all that building and launching it takes.
+struct StoredKernel {
+    std::string id;
+    std::string source;  ///< the name of the file that it came from
+    std::string family;
+    unsigned dimensions = 1;
+    Signature signature;
+    std::string code;  ///< with its headers written in
+    std::map<std::string, std::string> defines;
+    std::vector<std::string> options;
+
+    std::string checker;               ///< the instrumented source, where there is one
+    bool needs_check = true;           ///< emulation alone cannot vouch for its bounds
+    std::vector<std::string> restore;  ///< the buffers that it both changes and is steered by
+};
+
+/// Reads a data set, which may be growing meanwhile. Its memory does not grow with the rows.
+class Dataset {
+public:
+    enum class Part : std::uint8_t { kernels, planning, plan, rows };
+
+    explicit Dataset(std::filesystem::path folder);
+
+    static bool is_dataset(const std::filesystem::path& path);
+
+    [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+    [[nodiscard]] std::filesystem::path file(Part part) const;
+    /// The versions, the device and the options.
+    [[nodiscard]] const Json& header() const { return header_; }
+
+    void for_each(Part part, const std::function<void(Json entry)>& visit) const;
+
+    /// Valid until the next call.
+    const StoredKernel& kernel(const std::string& id);
+    bool has_kernel(const std::string& id);
+
+    /// A row or a planned launch as a launch record that stands alone, with its source in `code`.
+    Json record_of(const Json& row);
+
+protected:
+    Json& mutable_header() { return header_; }
+
+private:
+    std::filesystem::path folder_;
+    Json header_;
+    std::unordered_map<std::string, std::uint64_t> kernel_offsets_;
+    std::uint64_t indexed_bytes_ = 0;
+    StoredKernel recent_;
+};
+
+/// Adds the kernels, launches and rows of `inputs` that `output` lacks. They must be of one device.
+void merge_datasets(std::span<const std::filesystem::path> inputs, const std::filesystem::path& output);
+
+/// Adds one share of a plan's kernels and launches to `output`, without its rows.
+void copy_plan(const std::filesystem::path& plan, const std::filesystem::path& output,
+               const Shard& shard = {});
+
+/// Counts of kernels, rows and skips, and how evenly the times are spread. docs/formats.md lists the fields.
+Json summarise(const Dataset& dataset);
+/// A summary for people.
+std::string summary_text(const Json& summary);
+/// Draws the times before and after rebalancing, as SVG.
+void write_plot(const Json& summary, const std::filesystem::path& file);
+
+}  // namespace perfcast

@@ -1,0 +1,66 @@
+// Plans launches for a corpus of kernels, by LLMPerf's method. docs/perfgen.md describes it.
+// These functions fork: call them while there is one thread.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "perfcast/measure.hpp"
+
+namespace perfcast {
+
+enum class Strategy : std::uint8_t {
+    simple,  ///< every scalar and every buffer's length is the global size
+    memory,  ///< scalars vary, and buffers are as long as the kernel's accesses need
+};
+
+std::string_view to_string(Strategy strategy);
+Strategy parse_strategy(std::string_view name);
+
+/// What planning runs on. None of it changes a plan, unless a time limit is met.
+struct PlanningHost {
+    /// For the sample runs of instrumented kernels. Any device will do.
+    std::optional<OpenClDevice> device;
+    unsigned jobs = 0;                          ///< zero for one per core, up to eight
+    std::chrono::duration<double> timeout{10};  ///< for one sample run
+    Progress progress;
+};
+
+struct PlanOptions {
+    Strategy strategy = Strategy::memory;
+    std::uint64_t seed = 1;
+    unsigned local_sizes = 4;
+    unsigned global_sizes = 50;          ///< for each local size
+    /// Of scalars, which share each local size's global sizes. By default one for every 12 of those, up to 4.
+    std::optional<unsigned> combinations;
+    std::optional<unsigned> data_sizes;  ///< in each local size's sweep; by default a fifth of `global_sizes`
+    std::uint64_t max_memory = 1U << 30U;
+    std::chrono::duration<double> max_time{0.25};  ///< of one run, by a rough estimate
+
+    /// The profile whose SM count and warp size shape the launches. By default, the host's device does.
+    std::string like;
+    /// Whether the host's device will measure, so that its limits and speed hold even with `like`.
+    bool measures_here = false;
+    Shard shard;
+
+    std::map<std::string, std::string> defines;
+    std::vector<std::filesystem::path> include_dirs;
+    std::vector<std::string> options;
+    std::optional<std::filesystem::path> source_root;  ///< for launch records; by default their file's folder
+};
+
+/// Adds launches to `dataset` for the inputs that it lacks them for. An input is an OpenCL file, a folder of
+/// .cl files, or a .jsonl file of launch records, which are taken as they are.
+void plan(std::span<const std::filesystem::path> inputs, const std::filesystem::path& dataset,
+          const PlanOptions& options, const PlanningHost& host);
+
+/// Adds launches that fill the ranges of time which the measured ones left empty.
+void rebalance(const std::filesystem::path& dataset, const PlanningHost& host);
+
+}  // namespace perfcast

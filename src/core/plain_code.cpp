@@ -1,0 +1,63 @@
+#include "core/plain_code.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace perfcast {
+namespace {
+
+constexpr auto qualifiers =
+    std::to_array<std::string_view>({"__kernel", "__global", "__local", "__constant", "__private",
+                                     "__generic", "__read_only", "__write_only", "__read_write"});
+
+bool is_word_letter(char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+/// The length up to the first of `ends` that no backslash escapes.
+std::size_t until_unescaped(std::string_view text, std::string_view ends) {
+    std::size_t at = 1;
+    while (at < text.size() && ends.find(text[at]) == std::string_view::npos) at += text[at] == '\\' ? 2 : 1;
+    return std::min(at, text.size());
+}
+
+}  // namespace
+
+std::string plain_code(std::string_view code) {
+    std::string plain;
+    while (!code.empty()) {
+        std::size_t length = 1;
+        if (code.starts_with("//")) {
+            length = until_unescaped(code, "\n");
+        } else if (code.starts_with("/*")) {
+            length = std::min(code.find("*/", 2), code.size() - 2) + 2;
+            plain += ' ';
+        } else if (code[0] == '"' || code[0] == '\'') {
+            length = std::min(until_unescaped(code, code[0] == '"' ? "\"\n" : "'\n") + 1, code.size());
+            plain += code.substr(0, length);
+        } else {
+            while (is_word_letter(code[0]) && length < code.size() && is_word_letter(code[length])) ++length;
+            const std::string_view word = code.substr(0, length);
+            plain +=
+                length > 2 && std::ranges::find(qualifiers, word) != qualifiers.end() ? word.substr(2) : word;
+        }
+        code.remove_prefix(length);
+    }
+    return plain;
+}
+
+std::string compact_code(std::string_view code) {
+    std::string compact;
+    bool follows_blank = false;
+    for (const char letter : plain_code(code)) {
+        const bool is_blank = std::isspace(static_cast<unsigned char>(letter)) != 0;
+        if (follows_blank && is_word_letter(letter) && !compact.empty() && is_word_letter(compact.back()))
+            compact += ' ';
+        if (!is_blank) compact += letter;
+        follows_blank = is_blank;
+    }
+    return compact;
+}
+
+}  // namespace perfcast

@@ -1,0 +1,94 @@
+#include "perfcast/dataset.hpp"
+
+#include "core/files.hpp"
+#include "core/parse_json.hpp"
+#include "core/text.hpp"
+#include "dataset/journal.hpp"
+#include "dataset/layout.hpp"
+#include "dataset/stored_kernel.hpp"
+#include "perfcast/json.hpp"
+
+namespace perfcast {
+
+Dataset::Dataset(std::filesystem::path folder) : folder_(std::move(folder)) {
+    if (!is_dataset(folder_)) {
+        refuse(ErrorCode::bad_dataset, "'{}' {}; name the folder that perfgen wrote", folder_.string(),
+               std::filesystem::exists(folder_) ? "is not a data set" : "does not exist");
+    }
+    const std::filesystem::path path = folder_ / dataset::header_file;
+    header_ = parse_json(decode_text(read_file(path, "data set")), path.string(), ErrorCode::bad_dataset);
+    if (!header_.is_object() || header_["format"] != dataset::format_name)
+        refuse(ErrorCode::bad_dataset, "'{}' was not written by perfgen", path.string());
+    if (header_["format_version"] != dataset::format_version) {
+        refuse(ErrorCode::bad_dataset,
+               "'{}' has format_version {}, and this perfcast reads {}; upgrade perfcast", folder_.string(),
+               to_line(header_["format_version"]), dataset::format_version);
+    }
+}
+
+bool Dataset::is_dataset(const std::filesystem::path& path) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path / dataset::header_file, ignored);
+}
+
+std::filesystem::path Dataset::file(Part part) const {
+    return folder_ / dataset::part_files[static_cast<std::size_t>(part)];
+}
+
+void Dataset::for_each(Part part, const std::function<void(Json)>& visit) const {
+    dataset::JournalReader reader(file(part));
+    while (auto entry = reader.next()) {
+        const std::string id = (*entry)["id"];
+        try {
+            visit(std::move(*entry));
+        } catch (const Json::exception& error) {
+            refuse(ErrorCode::bad_dataset, "{}: entry {} is damaged: {}", file(part).string(), id,
+                   error.what());
+        }
+    }
+}
+
+bool Dataset::has_kernel(const std::string& id) {
+    if (kernel_offsets_.contains(id)) return true;
+    dataset::JournalReader reader(file(Part::kernels), indexed_bytes_);
+    while (const auto next = reader.next_id()) {
+        kernel_offsets_.emplace(fmt::format("{:016x}", *next), indexed_bytes_);
+        indexed_bytes_ = reader.offset();
+    }
+    return kernel_offsets_.contains(id);
+}
+
+const StoredKernel& Dataset::kernel(const std::string& id) {
+    if (recent_.id == id) return recent_;
+    if (!has_kernel(id))
+        refuse(ErrorCode::bad_dataset, "{} lacks the kernel {}", file(Part::kernels).string(), id);
+    return recent_ = dataset::parse_kernel(
+               dataset::JournalReader(file(Part::kernels), kernel_offsets_[id]).next().value());
+}
+
+Json Dataset::record_of(const Json& row) {
+    const StoredKernel& stored = kernel(row.at("kernel_id"));
+    Json record{{"code", stored.code}, {"language", "opencl"}, {"kernel", stored.signature.name}};
+    if (!stored.defines.empty()) record["defines"] = stored.defines;
+    if (!stored.options.empty()) record["options"] = stored.options;
+    record.update(row);
+    record.emplace("family", stored.family);
+    record["file"] = stored.source;
+
+    const std::filesystem::path here = std::filesystem::absolute(folder_).lexically_normal();
+    for (Json& argument : record["args"]) {
+        if (argument.contains("file") && argument["file"].is_string())
+            argument["file"] = (here / argument["file"].get<std::string>()).string();
+    }
+    if (!row.contains("time_us") || !header_.contains("device")) return record;
+    const Json& device = header_["device"];
+    record["measured_on"] = device.at("name");
+    if (std::filesystem::exists(here / dataset::profile_file)) {
+        record["device"] = (here / dataset::profile_file).string();
+    } else if (device.contains("profile")) {
+        record["device"] = device["profile"];
+    }
+    return record;
+}
+
+}  // namespace perfcast

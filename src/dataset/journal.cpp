@@ -1,0 +1,127 @@
+#include "dataset/journal.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "perfcast/json.hpp"
+
+namespace perfcast::dataset {
+namespace {
+
+constexpr std::chrono::seconds sync_interval{5};
+constexpr std::size_t id_digits = 16;
+
+std::optional<Word> parse_id(std::string_view digits) {
+    Word id = 0;
+    const char* end = digits.data() + digits.size();
+    return digits.size() == id_digits && std::from_chars(digits.data(), end, id, 16).ptr == end
+               ? std::optional(id)
+               : std::nullopt;
+}
+
+std::uint64_t finished_bytes(int file, const std::filesystem::path& path) {
+    std::array<char, 4096> piece{};
+    for (off_t end = lseek(file, 0, SEEK_END); end > 0;) {
+        const off_t start = std::max<off_t>(end - std::ssize(piece), 0);
+        if (pread(file, piece.data(), end - start, start) != end - start) refuse_to_write(path);
+        const auto last = std::string_view(piece.data(), end - start).rfind('\n');
+        if (last != std::string_view::npos) return start + last + 1;
+        end = start;
+    }
+    return 0;
+}
+
+}  // namespace
+
+JournalReader::JournalReader(std::filesystem::path path, std::uint64_t offset)
+    : path_(std::move(path)), file_(path_, std::ios::binary), offset_(offset) {
+    if (!file_ && std::filesystem::exists(path_))
+        refuse(ErrorCode::file_error, "cannot read '{}'", path_.string());
+    file_.seekg(static_cast<std::streamoff>(offset));
+}
+
+bool JournalReader::read_line() {
+    while (std::getline(file_, line_) && !file_.eof()) {
+        offset_ += line_.size() + 1;
+        ++number_;
+        if (!trim(line_).empty()) return true;
+    }
+    if (file_.bad()) refuse(ErrorCode::file_error, "cannot read '{}' to its end", path_.string());
+    return false;
+}
+
+Json JournalReader::parse() const {
+    Json entry = Json::parse(line_, nullptr, /*allow_exceptions=*/false);
+    if (!entry.is_object() || !entry.contains("id") || !entry["id"].is_string() ||
+        !parse_id(entry["id"].get_ref<const std::string&>())) {
+        refuse(ErrorCode::bad_dataset,
+               "{}:{}: this line is damaged; delete it, and the next run will redo it", path_.string(),
+               number_);
+    }
+    return entry;
+}
+
+std::optional<Json> JournalReader::next() {
+    return read_line() ? std::optional(parse()) : std::nullopt;
+}
+
+std::optional<Word> JournalReader::next_id() {
+    if (!read_line()) return std::nullopt;
+    constexpr std::string_view opening = R"({"id":")";
+    const auto id = line_.starts_with(opening) && line_.ends_with('}')
+                        ? parse_id(std::string_view(line_).substr(opening.size(), id_digits))
+                        : std::nullopt;
+    return id ? *id : id_of(parse());
+}
+
+JournalWriter::JournalWriter(std::filesystem::path path)
+    : path_(std::move(path)), file_(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+    if (file_ < 0) refuse_to_write(path_);
+    size_ = finished_bytes(file_, path_);
+    if (ftruncate(file_, static_cast<off_t>(size_)) != 0) refuse_to_write(path_);
+}
+
+JournalWriter::~JournalWriter() {
+    close(file_);
+}
+
+void JournalWriter::append(const Json& entry) {
+    const std::string line = to_line(entry) + '\n';
+    if (!write_all(file_, line)) {
+        const int cause = errno;
+        std::ignore = ftruncate(file_, static_cast<off_t>(size_));
+        errno = cause;
+        refuse_to_write(path_, "; what was finished is kept, and the same command resumes");
+    }
+    size_ += line.size();
+    is_synced_ = false;
+    if (std::chrono::steady_clock::now() - synced_at_ > sync_interval) sync();
+}
+
+void JournalWriter::sync() {
+    if (!is_synced_ && fdatasync(file_) != 0) refuse_to_write(path_);
+    is_synced_ = true;
+    synced_at_ = std::chrono::steady_clock::now();
+}
+
+IdSet::IdSet(const std::filesystem::path& journal) {
+    JournalReader reader(journal);
+    while (const auto id = reader.next_id()) sorted_.push_back(*id);
+    std::ranges::sort(sorted_);
+}
+
+bool IdSet::contains(Word id) const {
+    return std::ranges::binary_search(sorted_, id);
+}
+
+Word id_of(const Json& entry) {
+    return parse_id(entry.at("id").get_ref<const std::string&>()).value();
+}
+
+}  // namespace perfcast::dataset

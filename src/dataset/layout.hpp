@@ -1,0 +1,30 @@
+// The names in a data set's folder.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace perfcast::dataset {
+
+inline constexpr int format_version = 1;
+inline constexpr std::string_view format_name = "perfcast data set";
+
+inline constexpr std::string_view header_file = "dataset.json";
+inline constexpr std::string_view profile_file = "device.json";
+inline constexpr std::string_view lock_file = ".lock";
+inline constexpr std::string_view data_folder = "data";
+/// In the order of `Dataset::Part`.
+inline constexpr auto part_files =
+    std::to_array<std::string_view>({"kernels.jsonl", "planning.jsonl", "plan.jsonl", "rows.jsonl"});
+
+/// Whether the format itself uses `field` in rows or in their export, so that a user's record cannot carry it
+/// along.
+inline bool is_row_field(std::string_view field) {
+    constexpr auto fields = std::to_array<std::string_view>(
+        {"id", "kernel_id", "strategy", "round", "regime", "series", "sizing", "swept", "grow_to", "fixed",
+         "spread", "repeats", "checked", "skip", "file", "measured_on"});
+    return std::ranges::find(fields, field) != fields.end();
+}
+
+}  // namespace perfcast::dataset

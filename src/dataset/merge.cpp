@@ -1,0 +1,109 @@
+// Splits a job into shares, and joins their data sets again.
+#include <cstdlib>
+#include <set>
+
+#include "core/files.hpp"
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+#include "dataset/layout.hpp"
+#include "dataset/writer.hpp"
+
+namespace perfcast {
+namespace {
+
+using Part = Dataset::Part;
+using Filter = std::function<bool(Json& entry)>;
+
+std::optional<std::uint64_t> slurm_number(const char* name) {
+    const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets variables.
+    if (text == nullptr || *text == '\0') return std::nullopt;
+    return to_count(Json(text), name, 0, ErrorCode::bad_record);
+}
+
+void copy_part(const Dataset& from, dataset::Writer& to, Part part, const Filter& wanted) {
+    const dataset::IdSet present(to.file(part));
+    from.for_each(part, [&](Json entry) {
+        if (!present.contains(dataset::id_of(entry)) && wanted(entry)) to.append(part, entry);
+    });
+}
+
+void copy_files(const Dataset& from, dataset::Writer& to) {
+    to.add_steps(from.header().value("steps", Json::array()));
+    std::error_code absent;
+    for (const auto& file : std::filesystem::directory_iterator(from.folder() / dataset::data_folder, absent))
+        to.add_data(file.path());
+}
+
+}  // namespace
+
+Shard parse_shard(std::string_view text) {
+    const auto parts = split(text, "/");
+    if (parts.size() != 2)
+        refuse(ErrorCode::bad_record, "the shard '{}' is not I/N, such as 0/4", excerpt(text));
+    const auto index = to_count(Json(parts[0]), "the shard's number", 0, ErrorCode::bad_record);
+    const auto count = to_count(Json(parts[1]), "the number of shards", 1, ErrorCode::bad_record);
+    if (index > count) refuse(ErrorCode::bad_record, "there is no shard {} of {}", index, count);
+    return {.index = index % count, .count = count};
+}
+
+Shard slurm_shard() {
+    const auto task = slurm_number("SLURM_ARRAY_TASK_ID");
+    const auto count = slurm_number("SLURM_ARRAY_TASK_COUNT");
+    if (!task || count.value_or(0) == 0) return {};
+    const std::uint64_t step = std::max<std::uint64_t>(slurm_number("SLURM_ARRAY_TASK_STEP").value_or(1), 1);
+    const auto first = slurm_number("SLURM_ARRAY_TASK_MIN");
+    const auto last = slurm_number("SLURM_ARRAY_TASK_MAX");
+    if (first && last && *last - *first != (*count - 1) * step) {
+        refuse(ErrorCode::bad_record,
+               "this Slurm array's {} tasks from {} to {} are not evenly spaced; pass --shard I/N", *count,
+               *first, *last);
+    }
+    return {.index = *task / step % *count, .count = *count};
+}
+
+void merge_datasets(std::span<const std::filesystem::path> inputs, const std::filesystem::path& output) {
+    const std::vector<Dataset> datasets(inputs.begin(), inputs.end());
+    dataset::Writer merged(output);
+    for (const Dataset& input : datasets) {
+        if (input.header().contains("device")) merged.set_device(input.header()["device"]);
+    }
+    for (const Dataset& input : datasets) {
+        if (std::filesystem::equivalent(input.folder(), output)) continue;
+        copy_files(input, merged);
+        const std::filesystem::path profile = input.folder() / dataset::profile_file;
+        if (std::filesystem::exists(profile) && !std::filesystem::exists(output / dataset::profile_file))
+            replace_file(output / dataset::profile_file, read_file(profile, "device profile"));
+        for (const Part part : {Part::kernels, Part::plan, Part::planning, Part::rows})
+            copy_part(input, merged, part, [](const Json&) { return true; });
+    }
+    merged.sync();
+}
+
+void copy_plan(const std::filesystem::path& plan, const std::filesystem::path& output, const Shard& shard) {
+    const Dataset input(plan);
+    dataset::Writer copy(output);
+    if (std::filesystem::equivalent(plan, output)) {
+        if (shard.count == 1) return;
+        refuse(ErrorCode::bad_dataset, "a shard needs a data set of its own; name one with -o");
+    }
+    copy.set_shard(shard);
+    copy_files(input, copy);
+
+    std::set<std::string> owned;
+    std::uint64_t position = 0;
+    input.for_each(Part::kernels, [&](Json kernel) {
+        if (shard.owns(position++)) owned.insert(kernel["id"].get<std::string>());
+    });
+    // Kernels that could not be planned go with the first share.
+    const auto is_owned = [&](const Json& entry) {
+        return entry.contains("kernel_id") ? owned.contains(entry["kernel_id"].get<std::string>())
+                                           : shard.index == 0;
+    };
+    copy_part(input, copy, Part::kernels,
+              [&](const Json& kernel) { return owned.contains(kernel["id"].get<std::string>()); });
+    copy_part(input, copy, Part::plan, is_owned);
+    copy_part(input, copy, Part::planning, is_owned);
+    copy.sync();
+}
+
+}  // namespace perfcast

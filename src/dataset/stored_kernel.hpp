@@ -1,0 +1,14 @@
+// The JSON form of a stored kernel.
+#pragma once
+
+#include "perfcast/dataset.hpp"
+
+namespace perfcast::dataset {
+
+Json to_json(const StoredKernel& kernel);
+StoredKernel parse_kernel(const Json& json);
+
+/// The id of a kernel with this name, code and build options.
+std::string kernel_id(const StoredKernel& kernel);
+
+}  // namespace perfcast::dataset

@@ -1,0 +1,196 @@
+// Counts what a data set holds, in memory that follows its kernels and not its rows.
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "dataset/journal.hpp"
+#include "perfcast/dataset.hpp"
+
+namespace perfcast {
+namespace {
+
+using Part = Dataset::Part;
+
+constexpr std::size_t share_bins = 10;
+constexpr int bins_per_decade = 4;
+using Histogram = std::array<std::uint64_t, share_bins>;
+
+void count(Json& counts, const std::string& key, std::uint64_t more = 1) {
+    counts[key] = counts.value(key, std::uint64_t{0}) + more;
+}
+
+void count_skip(Json& skips, const Json& skip, const std::string& place, std::uint64_t more = 1) {
+    Json& own = skips[skip.at("reason").get<std::string>()];
+    const std::string message = skip.value("message", "");
+    if (own.is_null())
+        own = {
+            {"count", 0},
+            {"example", message.find(place) == std::string::npos && !message.empty() ? place + ": " + message
+                                                                                     : message}};
+    count(own, "count", more);
+}
+
+/// Entropy over the most that it could be: 1 for times that fill their range evenly.
+double evenness(const Histogram& histogram) {
+    const double total = std::reduce(histogram.begin(), histogram.end(), 0.0);
+    double entropy = 0;
+    for (const std::uint64_t own : histogram) {
+        if (own > 0) entropy -= static_cast<double>(own) / total * std::log(static_cast<double>(own) / total);
+    }
+    return entropy / std::log(share_bins);
+}
+
+class Summary {
+public:
+    explicit Summary(const Dataset& dataset) : dataset_(&dataset) {}
+
+    Json run() {
+        dataset_->for_each(Part::kernels, [&](const Json& kernel) {
+            sources_[kernel.at("id")] = kernel.at("source");
+            families_.insert(kernel.at("family").get<std::string>());
+        });
+        dataset_->for_each(Part::rows, [&](const Json& row) { add_row(row); });
+        dataset_->for_each(Part::planning, [&](const Json& entry) { add_planning(entry); });
+        for (const auto& [strategy, id] : attempts_) by_strategy_[strategy].kernels.insert(*id);
+        std::uint64_t planned = 0;
+        for (dataset::JournalReader plan(dataset_->file(Part::plan)); plan.next_id();) ++planned;
+
+        std::set<std::string> kernels;
+        std::set<std::string> with_rows;
+        for (const auto& [name, own] : by_strategy_) {
+            kernels.insert(own.kernels.begin(), own.kernels.end());
+            with_rows.insert(own.with_rows.begin(), own.with_rows.end());
+            json_["strategies"][name] = {{"kernels", own.kernels.size()},
+                                         {"kernels_with_rows", own.with_rows.size()},
+                                         {"rows", own.rows}};
+        }
+        json_.update({{"device", dataset_->header().value("device", Json::object()).value("name", "")},
+                      {"kernels", kernels.size()},
+                      {"kernels_with_rows", with_rows.size()},
+                      {"families", families_.size()},
+                      {"planned", planned},
+                      {"rows", rows_},
+                      {"skipped", skipped_}});
+        if (rows_ > 0) add_times();
+        return std::move(json_);
+    }
+
+private:
+    struct StrategyCounts {
+        std::set<std::string> kernels;
+        std::set<std::string> with_rows;
+        std::uint64_t rows = 0;
+    };
+    struct SeriesTimes {
+        double least = HUGE_VAL;
+        double most = 0;
+        Histogram before{};
+        Histogram after{};
+    };
+
+    void add_row(const Json& row) {
+        const std::string kernel = row.at("kernel_id");
+        if (!row.contains("time_us")) {
+            ++skipped_;
+            count_skip(json_["launch_skips"], row.at("skip"), sources_[kernel]);
+            return;
+        }
+        ++rows_;
+        StrategyCounts& strategy = by_strategy_[row.at("strategy")];
+        ++strategy.rows;
+        strategy.kernels.insert(kernel);
+        strategy.with_rows.insert(kernel);
+        for (const char* field : {"round", "regime", "sizing"}) {
+            if (row.contains(field)) count(json_[std::string(field) + "s"], row[field]);
+        }
+        const double time = row["time_us"];
+        auto& bin = log_bins_[static_cast<int>(std::floor(bins_per_decade * std::log10(time)))];
+        bin[0] += row.value("round", "") != "rebalance" ? 1 : 0;
+        ++bin[1];
+        widen(all_, time);
+        if (row.contains("series")) widen(series_[row["series"]], time);
+    }
+
+    static void widen(SeriesTimes& times, double time) {
+        times.least = std::min(times.least, time);
+        times.most = std::max(times.most, time);
+    }
+
+    void add_planning(const Json& entry) {
+        const std::string source = entry.at("source");
+        if (entry.contains("skip")) count_skip(json_["kernel_skips"], entry["skip"], source);
+        const Json dropped = entry.value("dropped", Json::object());
+        for (const auto& [reason, number] : dropped.items()) {
+            const Json first = entry.value("first_dropped", Json::object());
+            count_skip(json_["dropped_launches"],
+                       first.value("reason", "") == reason ? first : Json{{"reason", reason}}, source,
+                       number);
+        }
+        if (entry.at("round") != "first") return;
+        // A kernel that only one strategy can plan must count once, and has its id only under that one.
+        std::string& known = ids_[source + '\n' + entry.at("kernel").get<std::string>()];
+        if (entry.contains("kernel_id")) known = entry["kernel_id"];
+        attempts_.emplace_back(entry.at("strategy"), &known);
+        if (known.empty()) known = entry.at("id");
+    }
+
+    void add_times() {
+        dataset_->for_each(Part::rows, [&](const Json& row) {
+            const auto series =
+                row.contains("time_us") ? series_.find(row.value("series", "")) : series_.end();
+            if (series == series_.end() || series->second.most <= series->second.least) return;
+            SeriesTimes& times = series->second;
+            const double share = (row["time_us"].get<double>() - times.least) / (times.most - times.least);
+            const auto bin = static_cast<std::size_t>(std::clamp(share * share_bins, 0.0, share_bins - 1.0));
+            for (SeriesTimes* counts : {&times, &all_}) {
+                counts->before[bin] += row.at("round") != "rebalance" ? 1 : 0;
+                ++counts->after[bin];
+            }
+        });
+        Json& times = json_["times"] = {{"least_us", all_.least}, {"most_us", all_.most}};
+        for (int bin = log_bins_.begin()->first; bin <= log_bins_.rbegin()->first; ++bin) {
+            times["histogram"].push_back(
+                {{"from_us", std::pow(10.0, static_cast<double>(bin) / bins_per_decade)},
+                 {"before", log_bins_[bin][0]},
+                 {"after", log_bins_[bin][1]}});
+        }
+        std::erase_if(series_, [](const auto& entry) { return entry.second.before == Histogram{}; });
+        if (series_.empty()) return;
+        double before = 0;
+        double after = 0;
+        for (const auto& [id, own] : series_) {
+            before += evenness(own.before) / static_cast<double>(series_.size());
+            after += evenness(own.after) / static_cast<double>(series_.size());
+        }
+        json_["evenness"] = {{"series", series_.size()},
+                             {"before", before},
+                             {"after", after},
+                             {"tenths_before", all_.before},
+                             {"tenths_after", all_.after}};
+    }
+
+    const Dataset* dataset_;
+    Json json_{{"strategies", Json::object()},   {"rounds", Json::object()},
+               {"regimes", Json::object()},      {"sizings", Json::object()},
+               {"kernel_skips", Json::object()}, {"dropped_launches", Json::object()},
+               {"launch_skips", Json::object()}};
+    std::map<std::string, std::string> sources_;
+    std::set<std::string> families_;
+    std::map<std::string, std::string> ids_;  ///< by source and name
+    std::vector<std::pair<std::string, const std::string*>> attempts_;
+    std::map<std::string, StrategyCounts> by_strategy_;
+    std::map<std::string, SeriesTimes> series_;
+    std::map<int, std::array<std::uint64_t, 2>> log_bins_;
+    SeriesTimes all_;
+    std::uint64_t rows_ = 0;
+    std::uint64_t skipped_ = 0;
+};
+
+}  // namespace
+
+Json summarise(const Dataset& dataset) {
+    return Summary(dataset).run();
+}
+
+}  // namespace perfcast

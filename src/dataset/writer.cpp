@@ -1,0 +1,118 @@
+#include "dataset/writer.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/files.hpp"
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "dataset/layout.hpp"
+#include "perfcast/json.hpp"
+#include "perfcast/version.hpp"
+
+namespace perfcast::dataset {
+namespace {
+
+void make_folder(const std::filesystem::path& folder) {
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    if (error)
+        refuse(ErrorCode::file_error, "cannot make the folder '{}': {}", folder.string(), error.message());
+}
+
+}  // namespace
+
+FolderLock::FolderLock(const std::filesystem::path& folder) {
+    make_folder(folder);
+    for (const std::string_view name : part_files) {
+        if (!Dataset::is_dataset(folder) && std::filesystem::exists(folder / name))
+            refuse(ErrorCode::bad_dataset, "'{}' holds a {} but is not a data set; name another folder",
+                   folder.string(), name);
+    }
+    file_ = open((folder / lock_file).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (file_ < 0) refuse_to_write(folder / lock_file);
+    // A file system without locks, as some clusters have, fails otherwise and is let pass.
+    struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    if (fcntl(file_, F_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES)) {
+        close(file_);
+        refuse(ErrorCode::bad_dataset,
+               "another perfgen is writing '{}'; give each run or shard its own folder, and merge them",
+               folder.string());
+    }
+    if (Dataset::is_dataset(folder)) return;
+    write_json({{"format", format_name}, {"format_version", format_version}, {"steps", Json::array()}},
+               folder / header_file);
+}
+
+FolderLock::~FolderLock() {
+    close(file_);
+}
+
+void Writer::append(Part part, const Json& entry) {
+    auto& journal = journals_[static_cast<std::size_t>(part)];
+    if (!journal) journal = std::make_unique<JournalWriter>(file(part));
+    journal->append(entry);
+}
+
+void Writer::add_kernel(const Json& kernel) {
+    if (!has_kernel(kernel.at("id"))) append(Part::kernels, kernel);
+}
+
+std::string Writer::add_data(const std::filesystem::path& file) {
+    const std::string bytes = read_file(file, "data file", max_data_bytes);
+    const std::string name =
+        fmt::format("{}/{}{}", data_folder, to_hex(hash_text(bytes)), file.extension().string());
+    make_folder(folder() / data_folder);
+    if (!std::filesystem::exists(folder() / name)) replace_file(folder() / name, bytes);
+    return name;
+}
+
+void Writer::sync() {
+    for (const auto& journal : journals_) {
+        if (journal) journal->sync();
+    }
+}
+
+void Writer::set_device(const Json& device) {
+    if (!header().contains("device")) {
+        mutable_header()["device"] = device;
+        save_header();
+    } else if (header()["device"].at("name") != device.at("name")) {
+        refuse(ErrorCode::bad_dataset,
+               "'{}' holds times from {}, and these are from {}; write to another data set",
+               folder().string(), header()["device"]["name"].dump(), device["name"].dump());
+    }
+}
+
+void Writer::set_shard(const Shard& shard) {
+    const std::string name = fmt::format("{}/{}", shard.index, shard.count);
+    const std::string before = header().value("shard", name);
+    if (before != name) {
+        refuse(
+            ErrorCode::bad_dataset,
+            "'{}' is shard {}, and this run is {}; pass --shard {} to resume it, or write to another folder",
+            folder().string(), before, name, before);
+    }
+    if (shard.count == 1 || header().contains("shard")) return;
+    mutable_header()["shard"] = name;
+    save_header();
+}
+
+void Writer::log_step(std::string_view step, const Json& options) {
+    add_steps(Json::array({{{"step", step}, {"perfcast", version()}, {"options", options}}}));
+}
+
+void Writer::add_steps(const Json& steps) {
+    Json& known = mutable_header()["steps"];
+    const std::size_t before = known.size();
+    for (const Json& step : steps) {
+        if (std::find(known.begin(), known.end(), step) == known.end()) known.push_back(step);
+    }
+    if (known.size() > before) save_header();
+}
+
+void Writer::save_header() {
+    write_json(header(), folder() / header_file);
+}
+
+}  // namespace perfcast::dataset

@@ -1,0 +1,75 @@
+#include "exchange/argument_lines.hpp"
+
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+#include "perfcast/json.hpp"
+
+namespace perfcast::exchange {
+namespace {
+
+using Kind = Parameter::Kind;
+
+/// In the order of AddressSpace. OpenCL reports an image as global.
+constexpr auto qualifiers =
+    std::to_array<std::string_view>({"global", "constant", "local", "private", "global"});
+
+std::uint64_t length_of(const Parameter& parameter, const Json& value) {
+    const auto field = [&](const char* name) {
+        return to_count(value.value(name, Json(1)), name, 0, ErrorCode::bad_dataset);
+    };
+    if (parameter.kind == Kind::image) return field("width") * field("height") * field("depth");
+    return value.contains("bytes") ? field("bytes") / parameter.type.size : field("count");
+}
+
+Json parse_value(std::string_view text) {
+    const Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    return value.is_discarded() ? Json(text) : value;
+}
+
+}  // namespace
+
+std::string argument_lines(const Signature& signature, const Json& args) {
+    std::vector<std::string> lines;
+    for (const Parameter& parameter : signature.parameters) {
+        const Json& value = args.at(parameter.name);
+        const bool is_scalar = parameter.kind == Kind::value || parameter.kind == Kind::sampler;
+        const std::string text = !is_scalar          ? std::to_string(length_of(parameter, value))
+                                 : value.is_string() ? value.get<std::string>()
+                                                     : to_line(value);
+        lines.push_back(fmt::format(
+            "Argument at position {} is `{}`, which is {} {} of type `{}` with {} `{}`", lines.size(),
+            parameter.name, qualifiers[static_cast<std::size_t>(parameter.space)],
+            is_scalar ? "scalar" : "buffer", parameter.type.name, is_scalar ? "value" : "size", text));
+    }
+    return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+DescribedArguments parse_argument_lines(std::string_view lines) {
+    DescribedArguments described;
+    for (const std::string_view line : split(lines, "\n")) {
+        if (line.empty()) continue;
+        // Around and between the name, the type and the value.
+        const auto parts = split(line, "`");
+        const auto words = split(parts.size() == 7 ? parts[2] : "", " ");
+        if (!line.starts_with("Argument at position") || words.size() != 7 ||
+            (words[4] != "buffer" && words[4] != "scalar"))
+            refuse(ErrorCode::bad_record, "'{}' is not one of LLMPerf's argument lines", excerpt(line, 120));
+
+        Parameter parameter{.name = std::string(parts[1]), .type = {.name = std::string(parts[3])}};
+        Json& value = described.args[parameter.name] = parse_value(parts[5]);
+        if (words[4] == "buffer") {
+            parameter.space = static_cast<AddressSpace>(choose("a qualifier", words[3], qualifiers));
+            parameter.kind = parameter.space == AddressSpace::local ? Kind::local : Kind::buffer;
+            const std::uint64_t length =
+                to_count(value, fmt::format("the size of '{}'", parameter.name), 0, ErrorCode::bad_record);
+            // The line has lost an image's shape, so a row of texels stands for it.
+            if (parameter.type.name.starts_with("image") && parameter.type.name.ends_with("_t"))
+                parameter.kind = Kind::image;
+            value = {{parameter.kind == Kind::image ? "width" : "count", length}};
+        }
+        described.parameters.push_back(std::move(parameter));
+    }
+    return described;
+}
+
+}  // namespace perfcast::exchange

@@ -1,0 +1,95 @@
+// Writes a data set's rows in the formats that other programs read.
+#include <ostream>
+
+#include "core/text.hpp"
+#include "exchange/argument_lines.hpp"
+#include "perfcast/corpus.hpp"
+#include "perfcast/exchange.hpp"
+#include "perfcast/json.hpp"
+
+namespace perfcast {
+namespace {
+
+constexpr std::array csv_columns{"file",   "kernel",  "family", "strategy",   "round",
+                                 "regime", "global",  "local",  "work_items", "args",
+                                 "cache",  "time_us", "spread", "repeats",    "measured_on"};
+
+/// A spreadsheet would run text that starts like a formula.
+std::string csv_cell(const Json& value) {
+    if (value.is_null()) return "";
+    if (value.is_number()) return value.dump();
+    std::string text = value.is_string() ? value.get<std::string>() : to_line(value);
+    if (!text.empty() && std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos)
+        text.insert(0, "'");
+    if (text.find_first_of(",;\"\n\r\t") == std::string::npos) return text;
+    std::string quoted = "\"";
+    for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+    return quoted + '"';
+}
+
+std::string csv_line(Json record) {
+    std::uint64_t items = 1;
+    for (const std::uint64_t side : record.at("global")) items *= side;
+    record["work_items"] = items;
+    for (const char* field : {"global", "local"}) {
+        const std::vector<std::uint64_t> sides = record.at(field);
+        record[field] = fmt::to_string(fmt::join(sides, "x"));
+    }
+    std::vector<std::string> cells;
+    cells.reserve(csv_columns.size());
+    for (const char* column : csv_columns) cells.push_back(csv_cell(record[column]));
+    return fmt::to_string(fmt::join(cells, ","));
+}
+
+class LlmperfLines {
+public:
+    std::string operator()(const StoredKernel& kernel, const Json& row) {
+        if (kernel.id != kernel_id_) {
+            std::string defines;
+            for (const auto& [name, body] : kernel.defines)
+                defines += fmt::format("#define {} {}\n", name, body);
+            code_ = normalise(defines + kernel.code);
+            kernel_id_ = kernel.id;
+        }
+        const auto size = [&](const char* field) {
+            return row.at(field).size() == 1 ? row[field][0] : row[field];
+        };
+        Json line{{"code", code_},
+                  {"gsize", size("global")},
+                  {"lsize", size("local")},
+                  {"input_sizes", exchange::argument_lines(kernel.signature, row.at("args"))}};
+        if (row.contains("time_us"))
+            line["execution_time"] = std::llround(row["time_us"].get<double>() * 1e3);
+        return to_line(line);
+    }
+
+private:
+    std::string kernel_id_;
+    std::string code_;
+};
+
+}  // namespace
+
+ExportFormat parse_export_format(std::string_view name) {
+    constexpr auto names = std::to_array<std::string_view>({"launches", "llmperf", "csv"});
+    return static_cast<ExportFormat>(choose("the format", name, names));
+}
+
+void export_dataset(Dataset& dataset, ExportFormat format, std::ostream& output, Dataset::Part part) {
+    const auto write = [&](const std::string& line) {
+        if (!(output << line << '\n'))
+            refuse(ErrorCode::file_error, "cannot write the export; is the disk full?");
+    };
+    if (format == ExportFormat::csv) write(fmt::to_string(fmt::join(csv_columns, ",")));
+    LlmperfLines llmperf_line;
+    dataset.for_each(part, [&](const Json& row) {
+        if (row.contains("skip")) return;
+        switch (format) {
+        case ExportFormat::launches: write(to_line(dataset.record_of(row))); break;
+        case ExportFormat::llmperf: write(llmperf_line(dataset.kernel(row.at("kernel_id")), row)); break;
+        case ExportFormat::csv: write(csv_line(dataset.record_of(row))); break;
+        }
+    });
+}
+
+}  // namespace perfcast

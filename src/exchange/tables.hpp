@@ -1,0 +1,18 @@
+// The rows of a data file, one at a time, as JSON objects.
+#pragma once
+
+#include <functional>
+
+#include "perfcast/launch.hpp"
+
+namespace perfcast::exchange {
+
+/// `place` names the row in messages, as in "train.jsonl:12".
+using RowVisitor = std::function<void(const Json& row, const std::string& place)>;
+
+/// JSONL in any common encoding, the same gzipped, or Parquet. The contents tell which.
+void read_table(const std::filesystem::path& path, const RowVisitor& visit);
+
+void read_parquet(const std::filesystem::path& path, const RowVisitor& visit);
+
+}  // namespace perfcast::exchange

@@ -1,0 +1,199 @@
+#include "generate/planning.hpp"
+
+#include <deque>
+#include <unordered_set>
+
+#include "core/isolate.hpp"
+#include "core/text.hpp"
+#include "generate/kernel_planner.hpp"
+#include "instrument/preprocess.hpp"
+#include "perfcast/json.hpp"
+
+namespace perfcast::generating {
+namespace {
+
+using Part = Dataset::Part;
+
+/// Each has a context on the device, which takes memory there.
+constexpr unsigned most_default_jobs = 8;
+constexpr WorkerPool::Seconds time_to_plan{900};
+/// How many finished units may wait for a slow one before them.
+constexpr std::size_t most_waiting = 64;
+
+/// In a worker. A request without a "kernel" asks for the kernels' names.
+class Planner {
+public:
+    explicit Planner(const PlanningHost& host) : tracer_(host) {}
+
+    std::string answer(const std::string& text) {
+        try {
+            return to_line(carry_out(Json::parse(text)));
+        } catch (const Error& error) {
+            return to_line({{"skip", Skip(error).json()}});
+        } catch (const std::exception& error) {
+            return to_line({{"skip", Skip("internal_error", error.what()).json()}});
+        }
+    }
+
+private:
+    Json carry_out(const Json& request) {
+        const std::filesystem::path root = request.value("root", "");
+        Source source = load_source(parse_launch(request.at("record"), root));
+        source.files.back().name = request.at("name");
+        if (source != source_) {
+            standalone_ = instrumenting::make_standalone(source);
+            source_ = source;
+        }
+        if (!request.contains("kernel")) {
+            Json names = Json::array();
+            for (const Signature& kernel : standalone_.kernels) names.push_back(kernel.name);
+            if (names.empty())
+                refuse(ErrorCode::unknown_kernel, "{} defines no kernel; is one behind an #if that needs -D?",
+                       source.files.back().name);
+            return {{"kernels", names}};
+        }
+        const Settings settings = parse_settings(request.at("settings"));
+        KernelPlanner planner(standalone_.source, request.at("kernel"), settings, tracer_);
+        if (request.contains("adopt")) return planner.adopt(request["adopt"], root);
+        return request.contains("extend") ? planner.extend(request["extend"]) : planner.generate();
+    }
+
+    Tracer tracer_;
+    Source source_;
+    instrumenting::Standalone standalone_;
+};
+
+class Planning {
+public:
+    Planning(dataset::Writer& dataset, const PlanningHost& host)
+        : dataset_(&dataset),
+          planner_(host),
+          planned_(dataset.file(Part::plan)),
+          logged_(dataset.file(Part::planning)),
+          pool_(
+              host.jobs > 0 ? host.jobs : std::min(WorkerPool::available_cores(), most_default_jobs),
+              [this](const std::string& request) { return planner_.answer(request); }, compiler_limits),
+          working_on_(pool_.size()) {}
+
+    void run(std::size_t count, const std::function<std::optional<Unit>(std::size_t)>& unit,
+             const std::function<void(std::size_t)>& report) {
+        std::size_t next = 0;
+        while (true) {
+            for (std::size_t worker = 0; worker < pool_.size(); ++worker) {
+                while (!pool_.is_busy(worker) && next < count && jobs_.size() < pool_.size() + most_waiting) {
+                    if (auto own = unit(next++)) start(worker, std::move(*own));
+                }
+            }
+            report(next - static_cast<std::size_t>(std::ranges::count(jobs_, false, &Job::is_finished)));
+            const auto reply = pool_.receive();
+            if (!reply) break;
+            take(*reply);
+            for (; !jobs_.empty() && jobs_.front().is_finished; jobs_.pop_front()) store(jobs_.front());
+        }
+        dataset_->sync();
+    }
+
+private:
+    struct Job {
+        Unit unit;
+        std::vector<std::string> kernels;
+        std::vector<std::string> answers;  ///< as text, which takes a fraction of the memory
+        bool is_finished = false;
+    };
+
+    void start(std::size_t worker, Unit unit) {
+        Job& job = jobs_.emplace_back(std::move(unit));
+        job.unit.request["name"] = job.unit.name;
+        if (job.unit.request.contains("kernel")) job.kernels.push_back(job.unit.request["kernel"]);
+        working_on_[worker] = &job;
+        ask(worker);
+    }
+
+    void ask(std::size_t worker) {
+        Job& job = *working_on_[worker];
+        if (!job.kernels.empty()) job.unit.request["kernel"] = job.kernels[job.answers.size()];
+        pool_.send(worker, to_line(job.unit.request),
+                   job.kernels.empty() ? compiler_limits.time : time_to_plan);
+    }
+
+    void take(const WorkerPool::Reply& reply) {
+        Job& job = *working_on_[reply.worker];
+        const Json answer = measuring::answer_of(reply, "compiling or emulating it");
+        if (answer.contains("kernels")) {
+            job.kernels = answer["kernels"];
+        } else {
+            job.answers.push_back(to_line(answer));
+        }
+        job.is_finished = job.answers.size() >= job.kernels.size();
+        if (!job.is_finished) ask(reply.worker);
+    }
+
+    void store(const Job& job) {
+        const Json& request = job.unit.request;
+        for (std::size_t i = 0; i < job.answers.size(); ++i) {
+            Json answer = Json::parse(job.answers[i]);
+            const Word id = i + 1 == job.answers.size() ? job.unit.id : scramble(job.unit.id + i);
+            Json entry{
+                {"id", to_hex(id)},
+                {"source", job.unit.name},
+                {"kernel", job.kernels.empty() ? "" : job.kernels[i]},
+                {"strategy", request.contains("adopt") ? Json("given") : request["settings"]["strategy"]},
+                {"round", request.contains("extend") ? "rebalance" : "first"},
+                {"settings", request["settings"]["id"]}};
+            if (answer.contains("kernel")) store_kernel(answer, job.unit, entry);
+            answer.erase("kernel");
+            answer.erase("launches");
+            entry.update(answer);
+            if (!logged_.contains(id)) dataset_->append(Part::planning, entry);
+        }
+    }
+
+    void store_kernel(Json& answer, const Unit& unit, Json& entry) {
+        Json& kernel = answer["kernel"];
+        entry["kernel"] = kernel["kernel"];
+        if (answer["launches"].empty()) return;
+        kernel["family"] = unit.family;
+        dataset_->add_kernel(kernel);
+        entry.update({{"kernel_id", kernel["id"]}, {"launches", answer["launches"].size()}});
+
+        // Two files may hold one kernel, which gets the same launches from both. Given launches are few, and
+        // may repeat in any way.
+        const bool is_given = unit.request.contains("adopt");
+        if (!is_given && !stored_.insert(dataset::id_of(kernel)).second) return;
+        std::unordered_set<Word> own;
+        for (Json& launch : answer["launches"]) {
+            for (Json& argument : launch["args"]) {
+                if (argument.contains("file") && argument["file"].is_string())
+                    argument["file"] = dataset_->add_data(argument["file"].get<std::string>());
+            }
+            const Word id =
+                hash_text(to_line({kernel["id"], launch["global"], launch["local"], launch["args"],
+                                   launch["strategy"], launch.value("cache", "")}));
+            if (planned_.contains(id) || !(is_given ? stored_ : own).insert(id).second) continue;
+            Json line{{"id", to_hex(id)}, {"kernel_id", kernel["id"]}};
+            line.update(launch);
+            dataset_->append(Part::plan, line);
+        }
+    }
+
+    dataset::Writer* dataset_;
+    Planner planner_;
+    dataset::IdSet planned_;
+    dataset::IdSet logged_;
+    std::unordered_set<Word> stored_;
+    WorkerPool pool_;
+    std::deque<Job> jobs_;
+    std::vector<Job*> working_on_;
+};
+
+}  // namespace
+
+void run_planning(dataset::Writer& dataset, std::size_t count,
+                  const std::function<std::optional<Unit>(std::size_t)>& unit, const PlanningHost& host,
+                  std::string_view phase) {
+    Planning(dataset, host).run(count, unit, [&](std::size_t done) {
+        if (host.progress) host.progress(phase, done, count);
+    });
+}
+
+}  // namespace perfcast::generating

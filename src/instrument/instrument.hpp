@@ -1,0 +1,10 @@
+#pragma once
+
+#include "instrument/preprocess.hpp"
+
+namespace perfcast::instrumenting {
+
+/// `perfcast::instrument`, for source that already stands alone.
+std::string instrument_standalone(const Source& source, std::string_view name, const Target& target = {});
+
+}  // namespace perfcast::instrumenting

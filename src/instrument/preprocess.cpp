@@ -1,0 +1,175 @@
+#include "instrument/preprocess.hpp"
+
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendActions.h>
+#include <clang/Frontend/Utils.h>
+#include <clang/Lex/Preprocessor.h>
+
+#include "core/embedded.hpp"
+#include "core/text.hpp"
+#include "frontend/run_clang.hpp"
+
+namespace perfcast::instrumenting {
+namespace {
+
+constexpr std::string_view start_marker = "perfcast_source_starts_here";
+
+struct Inclusion {
+    clang::FileID from;
+    unsigned begin = 0;
+    unsigned end = 0;
+    clang::FileID header;  ///< invalid where a guard kept it out
+};
+
+class InclusionRecorder : public clang::PPCallbacks {
+public:
+    InclusionRecorder(const clang::Preprocessor& preprocessor, std::vector<Inclusion>& inclusions)
+        : preprocessor_(&preprocessor), inclusions_(&inclusions) {}
+
+    void InclusionDirective(clang::SourceLocation hash, const clang::Token& /*keyword*/,
+                            llvm::StringRef /*name*/, bool /*is_angled*/, clang::CharSourceRange name_range,
+                            clang::OptionalFileEntryRef /*file*/, llvm::StringRef /*search_path*/,
+                            llvm::StringRef /*relative_path*/, const clang::Module* /*module*/,
+                            bool /*imports*/, clang::SrcMgr::CharacteristicKind /*kind*/) override {
+        const clang::SourceManager& sources = preprocessor_->getSourceManager();
+        const clang::CharSourceRange name = clang::Lexer::getAsCharRange(
+            sources.getExpansionRange(name_range), sources, preprocessor_->getLangOpts());
+        inclusions_->push_back({.from = sources.getFileID(hash),
+                                .begin = sources.getFileOffset(hash),
+                                .end = sources.getFileOffset(name.getEnd())});
+    }
+
+    void LexedFileChanged(clang::FileID file, LexedFileChangeReason reason,
+                          clang::SrcMgr::CharacteristicKind /*kind*/, clang::FileID previous,
+                          clang::SourceLocation /*place*/) override {
+        if (reason == LexedFileChangeReason::EnterFile && !inclusions_->empty() &&
+            inclusions_->back().from == previous)
+            inclusions_->back().header = file;
+    }
+
+private:
+    const clang::Preprocessor* preprocessor_;
+    std::vector<Inclusion>* inclusions_;
+};
+
+class InlineHeaders : public clang::PreprocessOnlyAction {
+public:
+    std::string text;
+
+private:
+    void ExecuteAction() override {
+        clang::Preprocessor& preprocessor = getCompilerInstance().getPreprocessor();
+        preprocessor.addPPCallbacks(std::make_unique<InclusionRecorder>(preprocessor, inclusions_));
+        PreprocessOnlyAction::ExecuteAction();
+        write(preprocessor.getSourceManager().getMainFileID());
+        text.erase(0, text.find('\n') + 1);  // The front end's line marker.
+    }
+
+    void write(clang::FileID file) {
+        const llvm::StringRef own = getCompilerInstance().getSourceManager().getBufferData(file);
+        unsigned written = 0;
+        for (const Inclusion& inclusion : inclusions_) {
+            if (inclusion.from != file) continue;
+            text += own.slice(written, inclusion.begin);
+            if (inclusion.header.isValid()) write(inclusion.header);
+            if (!text.ends_with('\n')) text += '\n';
+            written = inclusion.end;
+        }
+        text += own.substr(written);
+    }
+
+    std::vector<Inclusion> inclusions_;
+};
+
+class PrintExpanded : public clang::PreprocessorFrontendAction {
+public:
+    std::string text;
+
+private:
+    void ExecuteAction() override {
+        clang::PreprocessorOutputOptions options;
+        options.ShowCPP = 1;
+        options.ShowLineMarkers = 0;
+        llvm::raw_string_ostream stream(text);
+        clang::DoPrintPreprocessedInput(getCompilerInstance().getPreprocessor(), &stream, options);
+    }
+};
+
+/// Makes each of OpenCL's macros expand to its own name, but for the integers that an #if may ask about.
+std::string keep_own_macros() {
+    std::string text;
+    for (std::string_view line : split(embedded::clang_headers().front().text, "\n")) {
+        if (!line.starts_with("#define ")) continue;
+        line = trim(line.substr(line.find(' ')));
+        const std::string_view name = line.substr(0, line.find_first_of(" \t("));
+        const bool is_limit =
+            name.find("CHAR_") != std::string_view::npos || name.find("SHRT_") != std::string_view::npos ||
+            name.find("INT_M") != std::string_view::npos || name.find("LONG_") != std::string_view::npos;
+        if (!is_limit && !name.starts_with("_") && !name.starts_with("cl_"))
+            text += fmt::format("#ifdef {0}\n#undef {0}\n#define {0} {0}\n#endif\n", name);
+    }
+    return text;
+}
+
+void take_options(const std::vector<std::string>& options, Source& source) {
+    for (const std::string& option : options) {
+        const auto equals = option.find('=');
+        if (option.starts_with("-D")) {
+            source.defines[option.substr(2, equals - 2)] =
+                equals == std::string::npos ? "1" : option.substr(equals + 1);
+        } else if (option.starts_with("-U")) {
+            source.defines.erase(option.substr(2));
+        } else if (option == "-O0") {
+            source.options.emplace_back("-cl-opt-disable");
+        } else if (option.starts_with("-cl-")) {
+            source.options.push_back(option);
+        }
+    }
+}
+
+}  // namespace
+
+Standalone make_standalone(const Source& source, const Target& target) {
+    if (source.language != Language::opencl)
+        refuse(ErrorCode::unsupported, "{}: only OpenCL C can be measured", source.files.back().name);
+    frontend::ClangArguments clang = frontend::clang_arguments(source, target);
+    frontend::ParsedSource parsed = frontend::parse(source, clang);
+    if (parsed.needs_version_2) {
+        clang.arguments.emplace_back(frontend::version_2_option);
+        clang.user_options.emplace_back(frontend::version_2_option);
+    }
+    Source whole{.files = {{.name = source.files.back().name}}, .defines = source.defines};
+    std::string& text = whole.files.front().text;
+    for (const SourceFile& file : source.files)
+        text += (text.empty() || text.ends_with('\n') ? "" : "\n") + file.text;
+    if (!parsed.run.headers.empty()) {
+        InlineHeaders action;
+        frontend::run_action(whole, clang.arguments, action);
+        text = std::move(action.text);
+    }
+    take_options(clang.user_options, whole);
+    return {.source = std::move(whole), .kernels = std::move(parsed.kernels)};
+}
+
+std::string expand_macros(const Source& source, const Target& target) {
+    static const std::string preamble = fmt::format("{}{}\n", keep_own_macros(), start_marker);
+    Source prefixed = source;
+    prefixed.files.insert(prefixed.files.begin(), {.name = "<preamble>", .text = preamble});
+    PrintExpanded action;
+    const frontend::ClangRun run =
+        frontend::run_action(prefixed, frontend::clang_arguments(source, target).arguments, action);
+    if (run.error_count > 0) throw Error(ErrorCode::compile_error, run.first_error);
+
+    std::string text;
+    llvm::SmallVector<llvm::StringRef> lines;
+    llvm::StringRef(action.text).split(start_marker).second.split(lines, '\n');
+    for (const llvm::StringRef line : lines) {
+        // Other pragmas only tune, and may name macros that are now gone.
+        const bool is_hint =
+            line.ltrim().starts_with("#pragma") && !line.contains("OPENCL") && !line.contains("pack");
+        if (!is_hint && !line.trim().empty()) text += line.str() + '\n';
+    }
+    return text;
+}
+
+}  // namespace perfcast::instrumenting

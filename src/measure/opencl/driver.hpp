@@ -1,0 +1,47 @@
+// One device of an OpenCL driver, as a worker process holds it.
+#pragma once
+
+#define CL_HPP_ENABLE_EXCEPTIONS
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#include <CL/opencl.hpp>
+
+#include "perfcast/measure.hpp"
+
+namespace perfcast::measuring {
+
+/// Loads the driver of `vendor_file`. A process can load drivers only once.
+std::vector<cl::Device> load_driver(const std::string& vendor_file);
+
+/// "clCreateBuffer gave CL_INVALID_VALUE".
+std::string explain(const cl::Error& error);
+
+class Driver {
+public:
+    explicit Driver(const cl::Device& device);
+
+    [[nodiscard]] const cl::Device& device() const { return device_; }
+    [[nodiscard]] const cl::Context& context() const { return context_; }
+    [[nodiscard]] const cl::CommandQueue& queue() const { return queue_; }
+
+    [[nodiscard]] OpenClDevice describe() const;
+
+    /// Throws `Skip` with the compiler's first error.
+    [[nodiscard]] cl::Program build(const std::string& code, const std::string& options = "") const;
+
+    /// Runs a kernel to its end. Returns the microseconds between its events.
+    [[nodiscard]] double time(const cl::Kernel& kernel, const cl::NDRange& global,
+                              const cl::NDRange& local) const;
+
+    /// Pushes everything else out of the caches.
+    void flush_caches();
+
+private:
+    cl::Device device_;
+    cl::Context context_;
+    cl::CommandQueue queue_;
+    cl::Kernel flusher_;
+    cl::Buffer flushed_;
+};
+
+}  // namespace perfcast::measuring

@@ -1,0 +1,165 @@
+#include "device_commands.hpp"
+
+#include <csignal>
+#include <iostream>
+
+#include "command_line.hpp"
+#include "perfcast/error.hpp"
+#include "perfcast/json.hpp"
+#include "perfcast/report.hpp"
+#include "perfcast/version.hpp"
+
+namespace perfgen {
+namespace {
+
+using tools::exit_refused;
+using tools::exit_usage;
+
+void add_devices(CLI::App& app, DeviceOptions& options) {
+    CLI::App& command = *app.add_subcommand("devices", "List the OpenCL devices");
+    command.add_flag("--json", options.json, "Write a line of JSON for each");
+    command.callback([&] {
+        const std::vector<perfcast::OpenClDevice> devices = perfcast::opencl_devices();
+        perfcast::choose_devices(devices);
+        if (!options.json) std::cout << perfcast::opencl_device_table(devices);
+        for (std::size_t i = 0; options.json && i < devices.size(); ++i)
+            std::cout << perfcast::to_line(perfcast::to_json(devices[i])) << '\n';
+    });
+}
+
+void add_measure(CLI::App& app, DeviceOptions& options) {
+    CLI::App& command = *app.add_subcommand("measure", "Measure a plan's launches; run it again to resume");
+    command.add_option("plan", options.dataset, "The folder that `perfgen plan` wrote")->required();
+    command
+        .add_option("-o,--output", options.output, "The data set to write (default: the plan's own folder)")
+        ->type_name("DATASET");
+    add_shard_option(command, options);
+    add_device_option(command, options);
+    add_measuring_options(command, options);
+    command.add_flag("--json", options.json, "Write the closing summary as JSON");
+    command.callback([&] {
+        const std::string output = options.output.empty() ? options.dataset : options.output;
+        // A task of a job array may have been given a plan that is its share already.
+        const bool is_share = perfcast::Dataset(options.dataset).header().contains("shard") && !options.shard;
+        const std::vector<perfcast::OpenClDevice> devices = options.devices();
+        perfcast::copy_plan(options.dataset, output, is_share ? perfcast::Shard{} : options.own_shard());
+        perfcast::measure(output, devices, options.measuring);
+        print_summary(output, options.json, "rows");
+    });
+}
+
+void add_calibrate(CLI::App& app, DeviceOptions& options) {
+    CLI::App& command =
+        *app.add_subcommand("calibrate", "Measure a device, and write a profile for perfpredict --device");
+    command.add_option("-o,--output", options.output, "The profile to write (default: stdout)")
+        ->type_name("FILE.json");
+    command.add_option("--like", options.like, "The profile that supplies what cannot be measured")
+        ->type_name("PROFILE");
+    add_device_option(command, options);
+    command.callback([&] {
+        const perfcast::Json profile =
+            perfcast::calibrate(options.devices().front(), options.like, options.measuring.progress);
+        perfcast::write_json(profile, options.output.empty() ? "/dev/stdout" : options.output);
+    });
+}
+
+}  // namespace
+
+std::vector<perfcast::OpenClDevice> DeviceOptions::devices() const {
+    return perfcast::choose_devices(perfcast::opencl_devices(), device);
+}
+
+perfcast::Shard DeviceOptions::own_shard() const {
+    return shard ? *shard : perfcast::slurm_shard();
+}
+
+CLI::Option* add_parsed_option(CLI::App& command, const std::string& flags, const std::string& form,
+                               const std::string& help, const std::function<void(const std::string&)>& read) {
+    const auto checked = [read, flags](const std::string& text) {
+        try {
+            read(text);
+        } catch (const perfcast::Error& error) {
+            throw CLI::ValidationError(flags, error.what());
+        }
+    };
+    return command.add_option_function<std::string>(flags, checked, help)->type_name(form);
+}
+
+CLI::Option* add_seconds_option(CLI::App& command, const std::string& flag,
+                                std::chrono::duration<double>& seconds, const std::string& help) {
+    const auto read = [&seconds](double value) { seconds = std::chrono::duration<double>(value); };
+    return command.add_option_function<double>(flag, read, help)
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 1e9).description(""));
+}
+
+void add_device_option(CLI::App& command, DeviceOptions& options) {
+    command
+        .add_option("-d,--device", options.device,
+                    "Numbers from `perfgen devices`, or part of a name (default: every GPU)")
+        ->type_name("N,...");
+}
+
+void add_shard_option(CLI::App& command, DeviceOptions& options) {
+    add_parsed_option(command, "--shard", "I/N",
+                      "Do one share of the kernels (default: this Slurm array task's)",
+                      [&](const std::string& text) { options.shard = perfcast::parse_shard(text); });
+}
+
+void add_measuring_options(CLI::App& command, DeviceOptions& options) {
+    perfcast::MeasureOptions& measuring = options.measuring;
+    command.option_defaults()->group("Measuring");
+    add_parsed_option(command, "--cache", "warm|cold",
+                      "Whether to flush the caches before each run (default: warm)",
+                      [&](const std::string& text) { measuring.cache = perfcast::parse_cache(text); });
+    add_seconds_option(command, "--timeout", measuring.timeout,
+                       "After which a launch counts as hung; 0 for none (default: 10)");
+    add_seconds_option(command, "--budget", measuring.budget, "For a launch's repeats (default: 0.25)");
+    command
+        .add_option("--precision", measuring.precision,
+                    "The median's relative error at which repeats end (default: 0.01)")
+        ->type_name("SHARE")
+        ->check(CLI::Range(0.0, 1.0).description(""));
+    command.add_option("--max-repeats", measuring.max_repeats, "For one launch (default: 100)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1'000'000).description(""));
+    command.option_defaults()->group("OPTIONS");
+}
+
+void add_device_commands(CLI::App& app, DeviceOptions& options) {
+    add_measure(app, options);
+    add_devices(app, options);
+    add_calibrate(app, options);
+}
+
+void print_summary(const std::filesystem::path& dataset, bool json, const char* needed) {
+    const perfcast::Dataset opened(dataset);
+    const perfcast::Json summary = perfcast::summarise(opened);
+    std::cout << (json ? perfcast::to_line(summary) + '\n' : perfcast::summary_text(summary)) << std::flush;
+    // One share of a small job may well be empty.
+    if (needed != nullptr && summary.at(needed) == 0 && !opened.header().contains("shard"))
+        throw perfcast::Error(perfcast::ErrorCode::invalid_launch,
+                              "every kernel was skipped; the summary says why");
+}
+
+int run_commands(CLI::App& app, int argc, const char* const* argv) {
+    // A limit on file size should give an error that says so, as a full disk does.
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+    app.set_version_flag("--version", app.get_name() + " " + std::string(perfcast::version()));
+    app.require_subcommand(1);
+    app.get_formatter()->column_width(34);
+    app.get_formatter()->enable_footer_formatting(false);
+    try {
+        app.parse(tools::command_words(argc, argv));
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : exit_usage;
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << perfcast::printable_message(error.what()) << '\n';
+        return exit_refused;
+    }
+    if (std::cout.flush()) return 0;
+    std::cerr << "error: cannot write the output\n";
+    return exit_refused;
+}
+
+}  // namespace perfgen

@@ -1,0 +1,275 @@
+// perfgen: turns a folder of kernels into a measured data set.
+#include <iostream>
+
+#include "device_commands.hpp"
+#include "perfcast/corpus.hpp"
+#include "perfcast/exchange.hpp"
+#include "perfcast/generate.hpp"
+#include "perfcast/json.hpp"
+
+namespace perfgen {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  perfgen run kernels -o data --strategy memory --rebalance --seed 1
+  perfgen plan kernels -o plan --like h100     # then, on the GPU box: perfgen-worker measure plan
+  perfgen export data --format launches > rows.jsonl
+  perfgen calibrate -o my-gpu.json
+
+`perfgen COMMAND --help` lists a command's options.)";
+
+struct Options : DeviceOptions {
+    std::vector<std::filesystem::path> inputs;
+    std::vector<perfcast::Strategy> strategies{perfcast::Strategy::memory};
+    perfcast::PlanOptions plan;
+    unsigned jobs = 0;
+    bool rebalances = false;
+    std::string kernel;
+    perfcast::ExportFormat format = perfcast::ExportFormat::launches;
+    bool exports_plan = false;
+
+    [[nodiscard]] perfcast::PlanningHost host(std::optional<perfcast::OpenClDevice> sampling_device) const {
+        return {.device = std::move(sampling_device),
+                .jobs = jobs,
+                .timeout = measuring.timeout,
+                .progress = measuring.progress};
+    }
+
+    /// Planning for a profile can do without a device.
+    [[nodiscard]] perfcast::PlanningHost any_host() const {
+        const std::vector<perfcast::OpenClDevice> found = perfcast::opencl_devices();
+        return host(found.empty() && device.empty()
+                        ? std::nullopt
+                        : std::optional(perfcast::choose_devices(found, device).front()));
+    }
+
+    void make_plan(const perfcast::PlanningHost& planning_host) {
+        plan.shard = own_shard();
+        for (const perfcast::Strategy strategy : strategies) {
+            plan.strategy = strategy;
+            perfcast::plan(inputs, output, plan, planning_host);
+        }
+    }
+};
+
+void add_source_options(CLI::App& command, perfcast::PlanOptions& plan) {
+    command.option_defaults()->group("Source");
+    const auto define = [&](const std::vector<std::string>& macros) {
+        for (const std::string& macro : macros) plan.options.push_back("-D" + macro);
+    };
+    command.add_option_function<std::vector<std::string>>("-D,--define", define, "Define a macro")
+        ->type_name("NAME[=VALUE]")
+        ->allow_extra_args(false);
+    command.add_option("-I,--include", plan.include_dirs, "Look for headers here")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+    const auto add = [&](const std::vector<std::string>& options) {
+        plan.options.insert(plan.options.end(), options.begin(), options.end());
+    };
+    command
+        .add_option_function<std::vector<std::string>>("--option", add,
+                                                       "A build option; -cl-* may also be given bare")
+        ->type_name("OPTION")
+        ->allow_extra_args(false);
+    command.option_defaults()->group("OPTIONS");
+}
+
+void add_jobs_option(CLI::App& command, Options& options) {
+    command.add_option("-j,--jobs", options.jobs, "Planning processes (default: one for each core, up to 8)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 4096).description(""));
+}
+
+void add_planning_options(CLI::App& command, Options& options) {
+    perfcast::PlanOptions& plan = options.plan;
+    command
+        .add_option("kernels", options.inputs,
+                    "OpenCL files, folders of .cl files, or .jsonl files of launch records")
+        ->required()
+        ->type_name("");
+    command.add_option("-o,--output", options.output, "The folder to write")
+        ->required()
+        ->type_name("DATASET");
+    command.add_flag("--json", options.json, "Write the closing summary as JSON");
+    add_device_option(command, options);
+    add_shard_option(command, options);
+    add_jobs_option(command, options);
+    command
+        .add_option("--source-root", plan.source_root,
+                    "Where the paths in launch records start (default: beside them)")
+        ->type_name("DIR");
+    add_source_options(command, plan);
+
+    command.option_defaults()->group("Planning");
+    add_parsed_option(command, "--strategy", "simple|memory",
+                      "How arguments are chosen; both with a comma (default: memory)",
+                      [&](const std::string& text) {
+                          options.strategies.clear();
+                          for (const std::string& name : CLI::detail::split(text, ','))
+                              options.strategies.push_back(perfcast::parse_strategy(name));
+                      });
+    command.add_option("--seed", plan.seed, "One seed gives one plan (default: 1)")->type_name("N");
+    command.add_option("--like", plan.like, "Shape the launches for this profile, such as h100")
+        ->type_name("PROFILE");
+    const CLI::Validator count = CLI::Range(1, 1'000'000).description("");
+    command.add_option("--local-sizes", plan.local_sizes, "For each kernel (default: 4)")
+        ->type_name("N")
+        ->check(count);
+    command.add_option("--global-sizes", plan.global_sizes, "For each local size (default: 50)")
+        ->type_name("N")
+        ->check(count);
+    command
+        .add_option("--combinations", plan.combinations,
+                    "Of scalars, which share those global sizes (default: one for every 12, up to 4)")
+        ->type_name("N")
+        ->check(count);
+    command
+        .add_option("--data-sizes", plan.data_sizes,
+                    "Swept under a fixed global size (default: a fifth of --global-sizes)")
+        ->type_name("N")
+        ->check(CLI::Range(0, 1'000'000).description(""));
+    add_parsed_option(
+        command, "--max-memory", "BYTES", "For a launch's buffers (default: 1G)",
+        [&](const std::string& text) { plan.max_memory = perfcast::parse_sizes(text).front(); });
+    add_seconds_option(command, "--max-time", plan.max_time,
+                       "For one run, by a rough estimate (default: 0.25)");
+    command.option_defaults()->group("OPTIONS");
+}
+
+void add_run(CLI::App& app, Options& options) {
+    CLI::App& command = *app.add_subcommand("run", "Plan and measure; run it again to resume");
+    add_planning_options(command, options);
+    command
+        .add_flag("--rebalance", options.rebalances, "Add a second round that fills the gaps in the times")
+        ->group("Planning");
+    add_measuring_options(command, options);
+    command.callback([&] {
+        const std::vector<perfcast::OpenClDevice> devices = options.devices();
+        options.plan.measures_here = true;
+        options.make_plan(options.host(devices.front()));
+        perfcast::measure(options.output, devices, options.measuring);
+        if (options.rebalances) {
+            perfcast::rebalance(options.output, options.host(devices.front()));
+            perfcast::measure(options.output, devices, options.measuring);
+        }
+        print_summary(options.output, options.json, "rows");
+    });
+}
+
+void add_plan(CLI::App& app, Options& options) {
+    CLI::App& plan = *app.add_subcommand("plan", "Choose launches, to be measured here or elsewhere");
+    add_planning_options(plan, options);
+    add_seconds_option(plan, "--timeout", options.measuring.timeout,
+                       "For a sample run; 0 for none (default: 10)");
+    plan.callback([&] {
+        options.make_plan(options.any_host());
+        print_summary(options.output, options.json, "planned");
+    });
+
+    CLI::App& rebalance =
+        *app.add_subcommand("rebalance", "Plan a second round from a data set's times, to be measured");
+    rebalance.add_option("dataset", options.dataset)->required()->type_name("");
+    add_device_option(rebalance, options);
+    add_jobs_option(rebalance, options);
+    rebalance.callback([&] {
+        perfcast::rebalance(options.dataset, options.any_host());
+        print_summary(options.dataset, false);
+    });
+}
+
+void add_dataset_commands(CLI::App& app, Options& options) {
+    CLI::App& stats = *app.add_subcommand("stats", "Summarise a data set");
+    stats.add_option("dataset", options.dataset)->required()->type_name("");
+    stats.add_flag("--json", options.json, "Write JSON");
+    stats.add_option("--plot", options.output, "Draw the times before and after rebalancing")
+        ->type_name("FILE.svg");
+    stats.callback([&] {
+        if (!options.output.empty())
+            perfcast::write_plot(perfcast::summarise(perfcast::Dataset(options.dataset)), options.output);
+        print_summary(options.dataset, options.json);
+    });
+
+    CLI::App& exporting = *app.add_subcommand("export", "Write a data set's rows to stdout");
+    exporting.add_option("dataset", options.dataset)->required()->type_name("");
+    add_parsed_option(exporting, "--format", "launches|llmperf|csv", "(default: launches)",
+                      [&](const std::string& text) { options.format = perfcast::parse_export_format(text); });
+    exporting.add_flag("--plan", options.exports_plan, "Write the planned launches instead, without times");
+    exporting.callback([&] {
+        perfcast::Dataset dataset(options.dataset);
+        using Part = perfcast::Dataset::Part;
+        perfcast::export_dataset(dataset, options.format, std::cout,
+                                 options.exports_plan ? Part::plan : Part::rows);
+    });
+
+    CLI::App& importing = *app.add_subcommand("import", "Make a data set from other people's measurements");
+    importing.add_option("path", options.dataset, "A JSONL or Parquet file, or a folder of them")
+        ->required()
+        ->type_name("");
+    importing.add_option("--from", "The format")
+        ->required()
+        ->type_name("llmperf")
+        ->check(CLI::IsMember({"llmperf"}, CLI::ignore_case).description(""));
+    importing.add_option("-o,--output", options.output, "The data set to write")
+        ->required()
+        ->type_name("DATASET");
+    importing
+        .add_option("-d,--device", options.like,
+                    "The profile that they were measured on; LLMPerf's own is v100s")
+        ->type_name("PROFILE");
+    importing.callback([&] {
+        perfcast::import_llmperf(options.dataset, options.output, options.like);
+        print_summary(options.output, false);
+    });
+
+    CLI::App& merge = *app.add_subcommand("merge", "Join data sets of one device, such as a job's shards");
+    merge.add_option("datasets", options.inputs)->required()->type_name("");
+    merge.add_option("-o,--output", options.output, "The data set to write")
+        ->required()
+        ->type_name("DATASET");
+    merge.callback([&] {
+        perfcast::merge_datasets(options.inputs, options.output);
+        print_summary(options.output, false);
+    });
+}
+
+void add_source_commands(CLI::App& app, Options& options) {
+    const auto source = [&] {
+        return perfcast::load_source({.sources = options.inputs,
+                                      .include_dirs = options.plan.include_dirs,
+                                      .options = options.plan.options});
+    };
+    CLI::App& instrument =
+        *app.add_subcommand("instrument", "Print a source that records the elements it accesses");
+    instrument.add_option("file", options.inputs)->required()->type_name("");
+    instrument.add_option("-k,--kernel", options.kernel, "Only this kernel")->type_name("NAME");
+    add_source_options(instrument, options.plan);
+    instrument.callback(
+        [&, source] { std::cout << perfcast::instrument_isolated(source(), options.kernel); });
+
+    CLI::App& normalise =
+        *app.add_subcommand("normalise", "Print a source as LLMPerf's corpus would have it");
+    normalise.add_option("file", options.inputs)->required()->type_name("");
+    normalise.callback([source] {
+        for (const perfcast::SourceFile& file : source().files)
+            std::cout << perfcast::normalise(file.text) << '\n';
+    });
+}
+
+}  // namespace
+}  // namespace perfgen
+
+int main(int argc, char** argv) try {
+    std::ios::sync_with_stdio(false);
+    CLI::App app("Runs OpenCL kernels on a device, and writes their times as a data set.", "perfgen");
+    perfgen::Options options;
+    perfgen::add_run(app, options);
+    perfgen::add_plan(app, options);
+    perfgen::add_device_commands(app, options);
+    perfgen::add_dataset_commands(app, options);
+    perfgen::add_source_commands(app, options);
+    app.footer(perfgen::examples);
+    return perfgen::run_commands(app, argc, argv);
+} catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 1;
+}
