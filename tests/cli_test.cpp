@@ -1,31 +1,10 @@
 // perfpredict as a process: exit codes, streams, batches, the known answers, and surviving Clang.
-#include <cstdlib>
-
 #include <gmock/gmock.h>
-#include <sys/wait.h>
 
 #include "support.hpp"
 
 namespace perfcast::test {
 namespace {
-
-struct Reply {
-    int status = -1;
-    std::string out;
-    std::string err;
-
-    [[nodiscard]] std::vector<Json> json() const {
-        std::vector<Json> lines;
-        for (const std::string& line : lines_of(out)) lines.push_back(Json::parse(line));
-        return lines;
-    }
-};
-
-std::string shell_word(const std::string& text) {
-    std::string word = "'";
-    for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
-    return word + '\'';
-}
 
 /// Each test runs in a folder of its own that holds saxpy.cl.
 class Cli : public testing::Test {
@@ -38,13 +17,7 @@ protected:
 
     /// `arguments` are shell text, and may redirect stdin.
     [[nodiscard]] Reply run(const std::string& arguments) const {
-        const std::string command = "cd " + shell_word(folder_.path()) + " && ulimit -c 0 && " +
-                                    shell_word(PERFCAST_PERFPREDICT) + " </dev/null >out 2>err " + arguments;
-        // NOLINTNEXTLINE(concurrency-mt-unsafe,cert-env33-c): the shell is how users run it.
-        const int status = std::system(command.c_str());
-        return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-                .out = read_bytes(folder_.path() / "out"),
-                .err = read_bytes(folder_.path() / "err")};
+        return folder_.run(shell_word(PERFCAST_PERFPREDICT) + " " + arguments);
     }
 
     /// The answer to `code`, from a batch in which one worker must go on to answer the next line.

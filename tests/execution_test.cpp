@@ -80,11 +80,7 @@ std::shared_ptr<T> owned(T* handle, cl_int (*release)(T*), const char* step) {
 }
 
 cl_device_id pocl_device() {
-    // NOLINTBEGIN(concurrency-mt-unsafe): PoCL has not started its threads yet, or finds these set.
-    if (!std::string_view(PERFCAST_OPENCL_VENDORS).empty())
-        setenv("OCL_ICD_VENDORS", PERFCAST_OPENCL_VENDORS, 1);
-    setenv("POCL_CACHE_DIR", PERFCAST_POCL_CACHE, 1);
-    // NOLINTEND(concurrency-mt-unsafe)
+    use_pocl();
     std::array<cl_platform_id, 16> platforms{};
     check(clGetPlatformIDs(platforms.size(), platforms.data(), nullptr), "these tests need PoCL");
     for (cl_platform_id platform : platforms) {

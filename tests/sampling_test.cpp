@@ -166,6 +166,17 @@ TEST(EndlessLoops, AreRefusedWithTheirLine) {
     }
 }
 
+TEST(EndlessLoops, AVeryDeepNestGetsAnAnswer) {
+    const auto nest = [](int depth, const std::string& bound) {
+        std::string loops;
+        for (int i = 0; i < depth; ++i) loops += "for (long i = 0; i < " + bound + "; ++i) ";
+        return launch_of(kernel_with(loops + "out[x] = 1;"),
+                         R"("global": 32, "args": {"n": 5, "big": 1e18})");
+    };
+    EXPECT_TRUE(mentions(joined(predict(nest(30, "n")).warnings), {":3", "not counted"}));
+    EXPECT_TRUE(refuses(nest(3, "big"), ErrorCode::endless_loop, {":3", "months"}));
+}
+
 TEST(EndlessLoops, DoNotMatterWhereNoWorkItemEnters) {
     const Prediction prediction =
         predict_code(kernel_with("if (x > n) while (true) out[0] = 1;\nout[x] = 2;"),

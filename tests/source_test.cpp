@@ -129,5 +129,22 @@ TEST(Options, UnknownOnesAreRefusedAndAVendorsAreAWarning) {
                  {"-cl-intel-no-prera-scheduling"}));
 }
 
+TEST(Builtins, AUsersOverloadIsNotTakenForOne) {
+    const Prediction prediction =
+        predict_code(R"(__attribute__((overloadable)) void read_image(image1d_t image);
+        __attribute__((overloadable)) float mad(float x);
+        kernel void k(image1d_t image, global float* a) { read_image(image); a[0] = mad(a[1]); })");
+    EXPECT_TRUE(mentions(joined(prediction.warnings), {"'read_image'", "'mad'"}));
+}
+
+TEST(Builtins, KeepTheirOverloadsAndCanBeShadowedHoweverOftenTheyAreCalled) {
+    std::string code = "kernel void k(global float* a, global double2* b) { float x = a[0];\n";
+    for (int i = 0; i < 100; ++i) code += "x = mad(x, x, x);\n";
+    code += "{ float mad = x; a[0] = mad; } b[0] = mad(b[0], b[1], b[2]); }";
+    const Work work = predict_code(code, R"("global": 1)").work;
+    EXPECT_EQ(work.fp32_flops, 200);
+    EXPECT_EQ(work.fp64_flops, 4);
+}
+
 }  // namespace
 }  // namespace perfcast::test

@@ -7,6 +7,8 @@
 #include <sstream>
 #include <system_error>
 
+#include <sys/wait.h>
+
 namespace perfcast::test {
 
 std::filesystem::path in_checkout(const std::filesystem::path& path) {
@@ -97,6 +99,34 @@ std::string encoded(std::string_view latin1, Encoding encoding) {
     return bytes;
 }
 
+std::vector<Json> Reply::json() const {
+    std::vector<Json> lines;
+    for (const std::string& line : lines_of(out)) lines.push_back(Json::parse(line));
+    return lines;
+}
+
+std::string shell_word(const std::string& text) {
+    std::string word = "'";
+    for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+    return word + '\'';
+}
+
+// NOLINTBEGIN(concurrency-mt-unsafe): no driver has started a thread yet.
+void use_pocl() {
+    if (!std::string_view(PERFCAST_OPENCL_VENDORS).empty())
+        setenv("OCL_ICD_VENDORS", PERFCAST_OPENCL_VENDORS, 1);
+    setenv("POCL_CACHE_DIR", PERFCAST_POCL_CACHE, 1);
+    // The tests may themselves run in a job array.
+    unsetenv("SLURM_ARRAY_TASK_ID");
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+const OpenClDevice& test_device() {
+    use_pocl();
+    static const OpenClDevice device = choose_devices(opencl_devices(PERFCAST_WORKER), "Portable").front();
+    return device;
+}
+
 Folder::Folder() {
     std::string name = std::filesystem::temp_directory_path() / "perfcast-test-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name);
@@ -112,6 +142,16 @@ void Folder::write(const std::filesystem::path& name, std::string_view bytes) co
     std::filesystem::create_directories((path_ / name).parent_path());
     std::ofstream file(path_ / name, std::ios::binary);
     if (!(file << bytes << std::flush)) throw std::runtime_error("cannot write " + name.string());
+}
+
+Reply Folder::run(const std::string& command) const {
+    const std::string whole =
+        "cd " + shell_word(path_) + " && ulimit -c 0 && { " + command + "\n} </dev/null >out 2>err";
+    // NOLINTNEXTLINE(concurrency-mt-unsafe,cert-env33-c): the shell is how users run it.
+    const int status = std::system(whole.c_str());
+    return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+            .out = read_bytes(path_ / "out"),
+            .err = read_bytes(path_ / "err")};
 }
 
 }  // namespace perfcast::test

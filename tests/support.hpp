@@ -12,6 +12,7 @@
 #include <gtest/gtest.h>
 
 #include "perfcast/json.hpp"
+#include "perfcast/measure.hpp"
 #include "perfcast/predict.hpp"
 
 namespace perfcast::test {
@@ -50,6 +51,22 @@ inline constexpr std::array all_encodings{Encoding::utf8_bom, Encoding::crlf,   
                                           Encoding::utf16_le, Encoding::utf16_be, Encoding::utf16_unmarked};
 std::string encoded(std::string_view latin1, Encoding encoding);
 
+struct Reply {
+    int status = -1;
+    std::string out;
+    std::string err;
+
+    /// Each line of `out`.
+    [[nodiscard]] std::vector<Json> json() const;
+};
+
+std::string shell_word(const std::string& text);
+
+/// Points this process and its children at the environment's PoCL, with a cache in the build folder.
+void use_pocl();
+/// PoCL's CPU, as workers see it.
+const OpenClDevice& test_device();
+
 /// A temporary folder that is removed with its files.
 class Folder {
 public:
@@ -62,6 +79,8 @@ public:
 
     [[nodiscard]] const std::filesystem::path& path() const { return path_; }
     void write(const std::filesystem::path& name, std::string_view bytes) const;
+    /// Runs shell text here, which may redirect stdin.
+    [[nodiscard]] Reply run(const std::string& command) const;
 
 private:
     std::filesystem::path path_;

@@ -72,6 +72,7 @@ Json Dataset::record_of(const Json& row) {
     if (!stored.defines.empty()) record["defines"] = stored.defines;
     if (!stored.options.empty()) record["options"] = stored.options;
     record.update(row);
+    record.erase("kernel_id");
     record.emplace("family", stored.family);
     record["file"] = stored.source;
 

@@ -22,8 +22,8 @@ inline constexpr auto part_files =
 /// along.
 inline bool is_row_field(std::string_view field) {
     constexpr auto fields = std::to_array<std::string_view>(
-        {"id", "kernel_id", "strategy", "round", "regime", "series", "sizing", "swept", "grow_to", "fixed",
-         "spread", "repeats", "checked", "skip", "file", "measured_on"});
+        {"id", "kernel_id", "strategy", "round", "regime", "series", "sizing", "swept", "degenerate",
+         "grow_to", "fixed", "spread", "repeats", "checked", "skip", "file", "measured_on"});
     return std::ranges::find(fields, field) != fields.end();
 }
 

@@ -61,9 +61,11 @@ public:
         for (const auto& [name, own] : by_strategy_) {
             kernels.insert(own.kernels.begin(), own.kernels.end());
             with_rows.insert(own.with_rows.begin(), own.with_rows.end());
-            json_["strategies"][name] = {{"kernels", own.kernels.size()},
-                                         {"kernels_with_rows", own.with_rows.size()},
-                                         {"rows", own.rows}};
+            json_["strategies"][name] = {
+                {"kernels", own.kernels.size()},
+                {"kernels_with_rows", own.with_rows.size()},
+                {"kernels_only_degenerate", own.with_rows.size() - own.with_sound_rows.size()},
+                {"rows", own.rows}};
         }
         json_.update({{"device", dataset_->header().value("device", Json::object()).value("name", "")},
                       {"kernels", kernels.size()},
@@ -80,6 +82,7 @@ private:
     struct StrategyCounts {
         std::set<std::string> kernels;
         std::set<std::string> with_rows;
+        std::set<std::string> with_sound_rows;
         std::uint64_t rows = 0;
     };
     struct SeriesTimes {
@@ -101,6 +104,7 @@ private:
         ++strategy.rows;
         strategy.kernels.insert(kernel);
         strategy.with_rows.insert(kernel);
+        if (!row.contains("degenerate")) strategy.with_sound_rows.insert(kernel);
         for (const char* field : {"round", "regime", "sizing"}) {
             if (row.contains(field)) count(json_[std::string(field) + "s"], row[field]);
         }

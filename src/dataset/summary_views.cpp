@@ -94,12 +94,13 @@ std::string summary_text(const Json& summary) {
         text +=
             fmt::format("{} of {} planned launches are still to be measured\n", planned - finished, planned);
     if (rows > 0) {
-        std::vector<Row> strategies{{"strategy", "kernels", "with rows", "yield", "rows"}};
+        std::vector<Row> strategies{{"strategy", "kernels", "with rows", "yield", "only degenerate", "rows"}};
         for (const auto& [name, own] : summary.at("strategies").items()) {
             strategies.push_back({name, own.at("kernels").dump(), own.at("kernels_with_rows").dump(),
-                                  percent(own["kernels_with_rows"], own["kernels"]), own.at("rows").dump()});
+                                  percent(own["kernels_with_rows"], own["kernels"]),
+                                  own.at("kernels_only_degenerate").dump(), own.at("rows").dump()});
         }
-        text += "\n" + layout::table(strategies, "lrrrr") + "\n";
+        text += "\n" + layout::table(strategies, "lrrrrr") + "\n";
         text += counts_line("rounds", summary.at("rounds")) + counts_line("regimes", summary.at("regimes")) +
                 counts_line("sizing", summary.at("sizings"));
         const Json& times = summary.at("times");

@@ -39,14 +39,14 @@ void check(const Program& program, const Invocation& invocation) {
     }
 }
 
-/// Beyond this the counts would overflow, and no device could get there in the age of the universe.
+/// Beyond this a double no longer counts single iterations.
 void refuse_unending_work(const Program& program, const Census& census) {
-    constexpr double most_passes = 1e36;
+    constexpr double most_passes = 0x1p53;
     for (const Loop& loop : program.loops) {
-        if (census.total.block(loop.header)[Tally::passes] <= most_passes) continue;
+        if (census.slowest_group.block(loop.header)[Tally::passes] <= most_passes) continue;
         refuse(ErrorCode::endless_loop,
-               "{}: this loop runs more than {} times, so the launch would never end; check its bound",
-               to_string(loop.location), most_passes);
+               "{}: this loop runs over 2^53 times in a row, which would take months; check its bound",
+               to_string(loop.location));
     }
 }
 

@@ -26,21 +26,22 @@ public:
     }
 
     void refuse_if_damaged() const {
-        int status = Z_OK;
-        const char* message = gzerror(file_.get(), &status);
-        if (status != Z_OK) refuse(ErrorCode::file_error, "cannot read {}", message);
+        if (!damage_.empty()) refuse(ErrorCode::file_error, "cannot read {}", damage_);
     }
 
 private:
     int_type underflow() override {
         const int size =
             std::max(gzread(file_.get(), piece_.data(), static_cast<unsigned>(piece_.size())), 0);
+        int status = Z_OK;
+        if (const char* message = gzerror(file_.get(), &status); status != Z_OK) damage_ = message;
         setg(piece_.data(), piece_.data(), piece_.data() + size);
         return size > 0 ? traits_type::to_int_type(piece_[0]) : traits_type::eof();
     }
 
     std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
     std::array<char, 1U << 16U> piece_{};
+    std::string damage_;
 };
 
 }  // namespace

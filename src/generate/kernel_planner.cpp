@@ -15,9 +15,15 @@ constexpr unsigned spare_local_sizes = 3;
 constexpr unsigned spare_combinations = 6;
 constexpr unsigned draws_for_a_sample = 4;
 
-/// An odd number, so that no size is taken for a constant.
-constexpr std::uint64_t judged_groups = 35;
 constexpr double longest_sweep = 0x1p30;
+
+/// Where scalars' uses are judged. Its sides are unlike each other, and unlike any likely constant.
+NdRange judged_range(unsigned dimensions, const Size3& local) {
+    const Size3 groups{dimensions == 1 ? 35U : 7U, dimensions > 1 ? 5U : 1U, dimensions > 2 ? 3U : 1U};
+    return {.dimensions = dimensions,
+            .global = {groups[0] * local[0], groups[1] * local[1], groups[2] * local[2]},
+            .local = local};
+}
 
 unsigned dimensions_of(const emulate::Program& program) {
     unsigned dimensions = std::max(emulate::dimensions_used(program), 1U);
@@ -79,6 +85,8 @@ Json KernelPlanner::generate() {
         // Groups that are not whole warps are for kernels that take nothing else.
         const bool is_partial = local[0] * local[1] * local[2] % settings_->machine.warp_size != 0;
         if (found == settings_->local_sizes || (is_partial && found > 0)) break;
+        // One work-item fits any buffer of one element, which shows nothing.
+        if (settings_->is_simple() && local == Size3{1, 1, 1} && !kernel_.signature.required_local) break;
         if (const std::vector<Series> all = find_series(local); !all.empty()) use(all);
     }
     for (std::size_t i = 0; found == 0 && i < last_resorts_.size(); ++i) {
@@ -108,7 +116,7 @@ std::optional<Series> KernelPlanner::try_recipe(const Json& recipe, const Size3&
 }
 
 std::vector<Series> KernelPlanner::find_series(const Size3& local) {
-    const NdRange range = make_range(kernel_.dimensions, local, judged_groups);
+    const NdRange range = judged_range(kernel_.dimensions, local);
     const Recipes recipes(drafter_.program(), range);
     std::vector<Series> found;
     std::set<std::string> seen;
@@ -215,12 +223,12 @@ void KernelPlanner::sweep(const Series& series, const Size3& local) {
     double most = 0;
     double growth = 2;
     for (const Json::json_pointer& place :
-         Recipes(drafter_.program(), make_range(kernel_.dimensions, local, judged_groups)).data_sizes()) {
+         Recipes(drafter_.program(), judged_range(kernel_.dimensions, local)).data_sizes()) {
         const double start = series.recipe()[place].is_string() ? static_cast<double>(range.global[0]) : 1;
         const auto first = draft_with(place, start);
         for (double value = 4 * start; first && value <= longest_sweep; value *= 4) {
             const auto draft = draft_with(place, value);
-            if (!draft) break;
+            if (!draft || (value > 16 * start && draft->seconds < 1.5 * first->seconds)) break;
             if (draft->seconds > 1.5 * growth * first->seconds)
                 std::tie(best, least, most, growth) =
                     std::tuple(place, start, value, draft->seconds / first->seconds);

@@ -125,7 +125,10 @@ Json Recipes::global_size_for(const Scalar& scalar) const {
     const Role role = scalar.use != nullptr ? scalar.use->role : Role::flag;
     if (range_.dimensions == 1 || (role == Role::guard && !scalar.use->dimension)) return "gsize";
     if (role == Role::guard) return side_names[*scalar.use->dimension];
-    return role == Role::pitch ? side_names[0] : "gsize.side";
+    if (role != Role::pitch) return "gsize.side";
+    return side_names[range_.dimensions == 3 && scalar.use->value == static_cast<double>(range_.global[1])
+                          ? 1
+                          : 0];
 }
 
 Json Recipes::simple() const {
@@ -185,7 +188,9 @@ std::string Recipes::steering_of(const Json& recipe) const {
 std::vector<Json::json_pointer> Recipes::data_sizes() const {
     std::vector<Json::json_pointer> places;
     std::ignore = build([&](const Scalar& scalar) {
-        if (scalar.use != nullptr && scalar.use->bounds_loop && !scalar.type->scalar.is_floating())
+        if (!program_->loops.empty() && scalar.use != nullptr &&
+            (scalar.use->bounds_loop || scalar.use->role >= Role::loop_bound) &&
+            !scalar.type->scalar.is_floating())
             places.push_back(scalar.place);
         return Json();
     });

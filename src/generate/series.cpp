@@ -76,6 +76,7 @@ std::optional<Lengths> Tracer::trace(const Drafter& drafter, Draft draft) {
 Json finish_within_caps(const Drafter& drafter, const Draft& draft) {
     const Settings& settings = drafter.settings();
     Json launch = drafter.finish(draft, settings.max_memory);
+    if (!draft.is_wholesome) launch["degenerate"] = true;
     if (draft.seconds <= settings.max_seconds) return launch;
     throw Skip("over_time_cap", fmt::format("it would take roughly {:.2g} s, and the limit is {} s",
                                             draft.seconds, settings.max_seconds));

@@ -74,6 +74,7 @@ private:
         std::deque<Json> launches;
         Record kernel;
         bool is_retired = false;
+        std::string first_kernel;  ///< that its present worker ran
         std::chrono::steady_clock::time_point asked;
     };
 
@@ -130,6 +131,7 @@ private:
             } else {
                 Json request = measuring::request_for(*lane.device, "build");
                 request["kernel"] = dataset::to_json(dataset_.kernel(id));
+                if (lane.first_kernel.empty()) lane.first_kernel = id;
                 lane.asked = std::chrono::steady_clock::now();
                 pool_.send(index, to_line(request), limit(measuring::least_build_time));
             }
@@ -163,9 +165,16 @@ private:
         const Json answer =
             measuring::answer_of(*reply, kernel.is_built ? "the launch" : "the driver's compiler");
         const auto skip = answer.contains("skip") ? std::optional<Skip>(answer["skip"]) : std::nullopt;
-        if (skip && skip->ends_worker()) pool_.restart(reply->worker);
-
-        if (skip && skip->reason() == "no_device") {
+        bool is_to_blame = true;
+        if (skip && skip->ends_worker()) {
+            pool_.restart(reply->worker);
+            kernel.local_sizes.clear();
+            // An earlier kernel may have damaged the worker, so a crash counts only in a fresh one.
+            is_to_blame = std::exchange(lane.first_kernel, "") == kernel.id || skip->reason() == "timeout";
+        }
+        if (!is_to_blame) {
+            kernel.is_built = false;
+        } else if (skip && skip->reason() == "no_device") {
             lane.is_retired = true;
             lost_device_ = skip->what();
             orphans_.push_back(std::move(lane.launches));
@@ -184,7 +193,6 @@ private:
 
     static void note_loss(Record& kernel, const Skip& skip) {
         kernel.is_built = false;
-        kernel.local_sizes.clear();
         if (++kernel.losses < most_losses || kernel.has_run) return;
         kernel.fate = Skip("abandoned", fmt::format("the kernel failed {} times and never ran; {}",
                                                     most_losses, skip.what()));

@@ -22,6 +22,23 @@ std::string with_defines(const StoredKernel& kernel) {
     return text + "#line 1\n" + kernel.code;
 }
 
+/// Most drivers have gone from OpenCL C 1.2 to 3.0 without 2.0, and have its features as options.
+cl::Kernel build(const Driver& driver, const std::string& code, const StoredKernel& kernel) {
+    std::vector<std::string> options = kernel.options;
+    const auto attempt = [&] {
+        return cl::Kernel(driver.build(code, fmt::to_string(fmt::join(options, " "))),
+                          kernel.signature.name.c_str());
+    };
+    try {
+        return attempt();
+    } catch (const Skip&) {
+        const auto version = std::ranges::find(options, "-cl-std=CL2.0");
+        if (version == options.end()) throw;
+        *version = "-cl-std=CL3.0";
+        return attempt();
+    }
+}
+
 cl::NDRange range_of(const std::vector<std::size_t>& sizes) {
     if (sizes.size() == 1) return {sizes[0]};
     return sizes.size() == 2 ? cl::NDRange(sizes[0], sizes[1])
@@ -42,11 +59,9 @@ bool is_refusal(const cl::Error& error) {
 
 LoadedKernel::LoadedKernel(Driver& driver, StoredKernel kernel, bool to_measure)
     : driver_(&driver), stored_(std::move(kernel)), spare_(driver.context(), CL_MEM_READ_WRITE, spare_bytes) {
-    const std::string options = fmt::to_string(fmt::join(stored_.options, " "));
-    const char* name = stored_.signature.name.c_str();
-    if (to_measure) kernel_ = cl::Kernel(driver.build(with_defines(stored_), options), name);
+    if (to_measure) kernel_ = build(driver, with_defines(stored_), stored_);
     try {
-        if (!stored_.checker.empty()) checker_ = cl::Kernel(driver.build(stored_.checker, options), name);
+        if (!stored_.checker.empty()) checker_ = build(driver, stored_.checker, stored_);
     } catch (const Skip& skip) {
         if (!to_measure) throw;
         why_unchecked_ = fmt::format("its instrumented form does not build: {}", skip.what());
