@@ -62,8 +62,9 @@ struct MeasureOptions {
 void measure(const std::filesystem::path& dataset, const std::vector<OpenClDevice>& devices,
              const MeasureOptions& options = {});
 
-/// Runs microbenchmarks, and returns a device profile. What they cannot measure comes from the profile
-/// `like`, or else from the nearest built-in one.
+/// Runs microbenchmarks, and returns a profile that `find_device` accepts. What they cannot measure comes
+/// from the device, architecture or profile file `like`, or else from the nearest built-in profile. A figure
+/// whose benchmark fails or is implausible comes from there too, with a warning on stderr.
 Json calibrate(const OpenClDevice& device, std::string_view like = "", const Progress& progress = {});
 
 /// What `perfgen-worker serve` does: answers the process that started it.

@@ -19,14 +19,15 @@ namespace {
 constexpr WorkerPool::Seconds benchmark_time{60};
 
 /// Passes are seconds apart, so a burst of other work seldom spoils all of a figure's readings.
-constexpr std::uint64_t passes = 3;
+constexpr std::uint64_t most_passes = 3;
 
 /// The latency curve's name among the benchmarks, which otherwise have that of their field.
 constexpr const char* curve_name = "the caches' sizes and latencies";
 
 struct Benchmark {
     std::string name;
-    Json request;  ///< null where the device has nothing to measure
+    Json request;  ///< null where there is nothing to measure
+    std::uint64_t passes = most_passes;
 };
 
 /// Well beyond the last cache, which GPUs misreport. A power of two, of which two buffers fit.
@@ -97,8 +98,9 @@ public:
         for (std::uint64_t bytes = 4 << 10U; bytes <= uncached_bytes(*device_, attributes); bytes *= 2)
             sizes.insert(sizes.end(), {bytes / 4 * 3, bytes});
         std::vector<Benchmark> first = core_benchmarks(*device_, attributes, fit);
-        first.push_back({curve_name, {{"kind", "chase"}, {"sizes", sizes}}});
-        total_ = passes * (first.size() + cache_benchmarks(*device_, {}).size());
+        // The curve takes longer than all the rest.
+        first.push_back({curve_name, {{"kind", "chase"}, {"sizes", sizes}}, 2});
+        total_ = most_passes * (first.size() + cache_benchmarks(*device_, {}).size());
         if (progress_) progress_("calibrating", 0, total_);
         run_all(first);
 
@@ -121,13 +123,16 @@ private:
     Json ask(const Json& benchmark, std::string_view doing) {
         Json request = measuring::request_for(*device_, "benchmark");
         request.update(benchmark);
+        request["is_cpu"] = device_->type == "cpu";
         return connection_.ask(request, benchmark_time, doing);
     }
 
     void run_all(const std::vector<Benchmark>& benchmarks) {
-        for (std::uint64_t pass = 0; pass < passes; ++pass) {
+        for (std::uint64_t pass = 0; pass < most_passes; ++pass) {
             for (const Benchmark& benchmark : benchmarks) {
-                if (!benchmark.request.is_null() && !failed_.contains(benchmark.name)) run(benchmark);
+                if (pass < benchmark.passes && !benchmark.request.is_null() &&
+                    !failed_.contains(benchmark.name))
+                    run(benchmark);
                 if (progress_) progress_("calibrating", ++done_, total_);
             }
         }

@@ -12,14 +12,16 @@ namespace perfcast::calibration {
 namespace {
 
 /// A core is an SM with warps of one work-item, which runs one group at a time and has no limit on registers.
-/// The figures that benchmarks replace are those of a plain x86 core.
+/// The figures that benchmarks replace are those of a plain x86 core. The issue rate is far below a core's
+/// peak: it stands for the stalls that the estimate expects other warps to fill, and is fitted to kernels on
+/// PoCL.
 constexpr const char* cpu_figures = R"({
     "base_clock_mhz": 3000, "boost_clock_mhz": 3000, "sustained_clock_mhz": 3000,
-    "warp_size": 1, "schedulers_per_sm": 1, "issue_per_cycle": 4,
+    "warp_size": 1, "schedulers_per_sm": 1, "issue_per_cycle": 1,
     "fp32_lanes": 2, "fp64_lanes": 2, "fp16_lanes": 4, "int_lanes": 4, "int_multiply_lanes": 1,
     "special_lanes": 0.1, "convert_lanes": 1, "load_store_lanes": 2,
     "max_threads_per_sm": 1024, "max_groups_per_sm": 1, "registers_per_sm": 262144, "register_granule": 1,
-    "shared_banks": 8, "shared_bytes_per_cycle": 64, "sector_bytes": 16, "line_bytes": 64,
+    "shared_banks": 8, "shared_bytes_per_cycle": 64, "sector_bytes": 64, "line_bytes": 64,
     "l1_bytes": 32768, "l1_holds_shared": 0, "l1_bytes_per_cycle": 64,
     "l2_bytes": 1048576, "l2_gb_per_s": 200, "l2_bytes_per_sm_cycle": 32,
     "dram_gb_per_s": 30, "dram_efficiency": 1,
@@ -68,11 +70,16 @@ std::optional<Base> from_architecture(std::string_view name, const OpenClDevice&
     const auto files = embedded::architectures();
     const auto file = std::ranges::find(files, name, &embedded::File::stem);
     if (file == files.end()) return std::nullopt;
-    const Json architecture = Json::parse(file->text);
+    Json architecture = Json::parse(file->text);
     Base base = from_card(std::ranges::min(builtin_devices(), {}, [&](const Device& card) {
         return std::pair(card.processor != architecture.at("processor").get<std::string>(),
                          std::abs(card.sm_count - static_cast<double>(device.compute_units)));
     }));
+    // An architecture leaves a cache behind L2 to its cards.
+    if (base.fallback.at("llc_bytes") > 0) {
+        architecture.erase("llc_bytes");
+        architecture.erase("llc_gb_per_s");
+    }
     base.name = name;
     base.inherited = architecture;
     base.fallback.update(architecture);
@@ -91,7 +98,7 @@ Base from_nothing(const OpenClDevice& device) {
     Base base{.fallback = to_json(find_device("v100")), .origin = "estimate: as v100, for an unknown device"};
     if (device.type == "cpu") {
         base.fallback.update(Json::parse(cpu_figures));
-        base.origin = "estimate: judged for a CPU core";
+        base.origin = "estimate: judged for a CPU core, with the issue rate fitted on PoCL";
     } else {
         base.fallback["warp_size"] = std::bit_floor(std::clamp<std::uint64_t>(device.warp_size, 1, 64));
         base.fallback["l1_holds_shared"] = 0;

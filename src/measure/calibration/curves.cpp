@@ -65,7 +65,13 @@ Hierarchy find_levels(std::span<const Level> curve) {
         const double limit = std::lerp(plateaus[i], plateaus[i + 1], most_misses);
         const Level level{(std::ranges::upper_bound(points, limit, {}, &Level::ns) - 1)->bytes, plateaus[i]};
         // Some GPUs do not keep global loads in L1.
-        (i == 0 && level.bytes <= largest_l1_bytes ? levels.l1 : levels.l2 ? levels.llc : levels.l2) = level;
+        if (i == 0 && level.bytes <= largest_l1_bytes) {
+            levels.l1 = level;
+        } else if (!levels.l2) {
+            levels.l2 = level;
+        } else if (!levels.llc) {
+            levels.llc = level;
+        }
     }
     return levels;
 }

@@ -150,9 +150,9 @@ private:
             const double width = 1 / (*time * units_ * cycles_per_ns());
             measure(field, is_cpu_ ? width : round_lanes(width));
         }
-        if (base_->fit != Fit::none) return;
+        if (is_cpu_ || base_->fit != Fit::none) return;
         const double widest = std::max(figure("fp32_lanes"), figure("int_lanes"));
-        set("issue_per_cycle", widest / figure("warp_size"), "estimate: as the widest of FP32 and integer");
+        set("issue_per_cycle", widest / figure("warp_size"), "estimate: as the wider of FP32 and integer");
     }
 
     void set_latencies() {

@@ -34,20 +34,21 @@ kernel void run(uint rounds, global T* out, float2 constants) {
 })";
 inline constexpr double steps_in_round = 256;
 
-/// Follows links, each the byte offset of the next, from where the last run ended.
+/// Follows links, each the byte offset of the next, from where the last run ended. That place depends on the
+/// work-item, or AMD's compiler would load through the scalar cache.
 inline constexpr const char* chase = R"(
 #define FOLLOW at = *(SPACE const uint*)((SPACE const char*)links + at);
 
-kernel void run(uint rounds, global uint* place, global const uint* data) {
+kernel void run(uint rounds, global uint* place, global const uint* restrict data) {
 #ifdef LOCAL_WORDS
     local uint links[LOCAL_WORDS];
     for (uint i = 0; i < LOCAL_WORDS; ++i) links[i] = data[i];
 #else
     global const uint* links = data;
 #endif
-    uint at = *place;
+    uint at = place[get_global_id(0)];
     for (uint round = 0; round < rounds; ++round) { FOLLOW FOLLOW FOLLOW FOLLOW FOLLOW FOLLOW FOLLOW FOLLOW }
-    *place = at;
+    place[get_global_id(0)] = at;
 })";
 inline constexpr unsigned links_in_round = 8;
 

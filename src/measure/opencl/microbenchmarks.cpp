@@ -108,7 +108,7 @@ public:
     Bench(const Driver& driver, const Json& request)
         : driver_(&driver),
           request_(&request),
-          is_cpu_((driver.device().getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0),
+          is_cpu_(request.at("is_cpu")),
           units_(driver.device().getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()) {}
 
     /// Over the whole device, or for one work-item whose every operation waits for the last.
