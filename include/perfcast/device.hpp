@@ -92,6 +92,8 @@ struct Device {
     double batch_launch_us = 0;
 
     [[nodiscard]] Target target() const;
+    /// A CPU's profile has warps of one work-item.
+    [[nodiscard]] bool is_cpu() const { return warp_size == 1; }
 };
 
 /// A built-in profile by its id or name in any spelling, or a profile file relative to `root`.

@@ -15,6 +15,8 @@ Json to_json(const Prediction& prediction);
 Json to_json(const Error& error);
 /// A complete profile, which `find_device` reads back.
 Json to_json(const Device& device);
+/// Throws `Error` for a profile that is wrong.
+Device parse_device_profile(const Json& profile);
 Prediction parse_prediction(const Json& json);
 
 /// One line of valid UTF-8, without a line end.

@@ -248,6 +248,10 @@ Json to_json(const Device& device) {
     return profile;
 }
 
+Device parse_device_profile(const Json& profile) {
+    return ProfileReader("the profile").read(to_line(profile), "custom");
+}
+
 std::vector<Device> builtin_devices() {
     std::vector<Device> devices;
     for (const embedded::File& file : embedded::devices()) devices.push_back(read_builtin(file));

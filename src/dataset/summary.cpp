@@ -69,6 +69,7 @@ public:
         }
         json_.update({{"device", dataset_->header().value("device", Json::object()).value("name", "")},
                       {"kernels", kernels.size()},
+                      {"kernels_planned", sources_.size()},
                       {"kernels_with_rows", with_rows.size()},
                       {"families", families_.size()},
                       {"planned", planned},

@@ -90,7 +90,12 @@ std::string summary_text(const Json& summary) {
                     device.empty() ? "" : " measured on " + layout::printable(device),
                     summary.at("kernels_with_rows").dump(), summary.at("kernels").dump(),
                     percent(summary["kernels_with_rows"], summary["kernels"]), summary.at("families").dump());
-    if (planned > finished)
+    if (finished == 0) {
+        text = fmt::format("{} launches planned, for {} of {} kernels in {} families\n", planned,
+                           summary.at("kernels_planned").dump(), summary["kernels"].dump(),
+                           summary["families"].dump());
+    }
+    if (finished > 0 && planned > finished)
         text +=
             fmt::format("{} of {} planned launches are still to be measured\n", planned - finished, planned);
     if (rows > 0) {

@@ -95,10 +95,10 @@ Occupancy describe(const model::Residency& residency, const Workload& workload, 
             .limited_by = residency.limited_by};
 }
 
-std::array<double, 2> interval(double time, const Workload& workload) {
+std::array<double, 2> interval(double time, const Workload& workload, const Device& device) {
     // The plain factor holds about four in five of the measurements in docs/accuracy.md; the others are
     // judged.
-    double factor = 1.3;
+    double factor = device.is_cpu() ? 2.5 : 1.3;
     if (workload.depends_on_made_up_data) factor *= 1.5;
     if (workload.extrapolated) factor *= 1.2;
     return {time / factor, time * factor * (workload.cut_short ? 10 : 1)};
@@ -149,7 +149,7 @@ Prediction estimate(const Workload& workload, const Device& device, const Condit
         .timer = std::string(to_string(conditions.timer)),
         .clock_mhz = timing.clock_mhz,
         .time_us = timing.total,
-        .time_interval_us = interval(timing.total, workload),
+        .time_interval_us = interval(timing.total, workload, device),
         .bottleneck =
             std::ranges::max_element(timing.terms, {}, [](const auto& term) { return term.second; })->first,
         .terms_us = timing.terms,

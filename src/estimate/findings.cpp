@@ -151,7 +151,7 @@ private:
                 fmt::format("the launch has work-groups for only {:.0f} of {:.0f} SMs", groups.busy_sms,
                             device_->sm_count));
         } else if (const double achieved = occupancy * groups.resident / groups.capacity;
-                   achieved <= 0.5 && timing_->share("latency") > 0.4) {
+                   !device_->is_cpu() && achieved <= 0.5 && timing_->share("latency") > 0.4) {
             std::string cause =
                 fmt::format("an SM holds at most {:.0f} groups, and each has only {:.0f} work-items",
                             groups.capacity, items);

@@ -62,7 +62,8 @@ Machine machine_of(const Device& profile) {
             .constant_bytes = is_amd ? memory / 4 : 64U << 10U,
             .buffer_bytes = memory / 4,
             .memory_bytes = memory,
-            .units = whole(profile.sm_count)};
+            .units = whole(profile.sm_count),
+            .is_cpu = profile.is_cpu()};
 }
 
 Machine choose_machine(const PlanOptions& options, const std::optional<OpenClDevice>& device) {
@@ -93,7 +94,9 @@ Settings make_settings(const PlanOptions& options, const std::optional<OpenClDev
             .local_sizes = options.local_sizes,
             .global_sizes = options.global_sizes,
             .combinations =
-                is_simple ? 1 : std::clamp(options.combinations.value_or(std::min(options.global_sizes / 12, 4U)), 1U, std::max(options.global_sizes, 1U)),
+                is_simple ? 1
+                          : std::clamp(options.combinations.value_or(std::min(options.global_sizes / 12, 4U)),
+                                       1U, std::max(options.global_sizes, 1U)),
             .data_sizes = is_simple ? 0 : options.data_sizes.value_or(options.global_sizes / 5),
             .max_memory = std::min(options.max_memory, machine.memory_bytes / 4),
             .max_seconds = options.max_time.count(),

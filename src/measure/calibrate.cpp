@@ -3,10 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/files.hpp"
 #include "core/text.hpp"
 #include "measure/calibration/calibration.hpp"
 #include "measure/protocol.hpp"
@@ -163,14 +161,6 @@ private:
     std::vector<std::string> warnings_;
 };
 
-/// `find_device` reads only files, so the profile goes through one in memory.
-void check_that_it_loads(const Json& profile) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
-        fdopen(memfd_create("profile", MFD_CLOEXEC), "w"), std::fclose);
-    if (!file || !write_all(fileno(file.get()), to_line(profile))) refuse_to_write("a profile in memory");
-    find_device(fmt::format("/proc/self/fd/{}", fileno(file.get())));
-}
-
 }  // namespace
 }  // namespace calibration
 
@@ -183,7 +173,7 @@ Json calibrate(const OpenClDevice& device, std::string_view like, const Progress
     for (const auto& warnings : {calibrator.warnings(), outcome.warnings}) {
         for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
     }
-    calibration::check_that_it_loads(outcome.profile);
+    parse_device_profile(outcome.profile);
     return outcome.profile;
 }
 

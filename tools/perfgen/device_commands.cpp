@@ -147,6 +147,12 @@ int run_commands(CLI::App& app, int argc, const char* const* argv) {
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     app.set_version_flag("--version", app.get_name() + " " + std::string(perfcast::version()));
     app.require_subcommand(1);
+    // A later option replaces an earlier one, so that scripts can set defaults.
+    for (CLI::App* command : app.get_subcommands({})) {
+        for (CLI::Option* option : command->get_options()) {
+            if (option->get_items_expected_max() == 1 && option->nonpositional()) option->take_last();
+        }
+    }
     app.get_formatter()->column_width(34);
     app.get_formatter()->enable_footer_formatting(false);
     try {

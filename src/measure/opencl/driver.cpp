@@ -35,11 +35,11 @@ std::string first_error(const std::string& log) {
 std::vector<cl::Device> load_driver(const std::string& vendor_file) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): no driver has started a thread yet.
     if (!vendor_file.empty()) setenv("OCL_ICD_VENDORS", vendor_file.c_str(), 1);
-    std::vector<cl::Platform> platforms;
+    cl::vector<cl::Platform> platforms;
     cl::Platform::get(&platforms);
     std::vector<cl::Device> devices;
     for (const cl::Platform& platform : platforms) {
-        std::vector<cl::Device> own;
+        cl::vector<cl::Device> own;
         platform.getDevices(CL_DEVICE_TYPE_ALL, &own);
         devices.insert(devices.end(), own.begin(), own.end());
     }

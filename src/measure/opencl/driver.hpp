@@ -1,11 +1,7 @@
 // One device of an OpenCL driver, as a worker process holds it.
 #pragma once
 
-#define CL_HPP_ENABLE_EXCEPTIONS
-#define CL_HPP_TARGET_OPENCL_VERSION 120
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
-#include <CL/opencl.hpp>
-
+#include "measure/opencl/bindings.hpp"
 #include "perfcast/measure.hpp"
 
 namespace perfcast::measuring {
