@@ -108,8 +108,10 @@ TEST_F(Datasets, ABadImportNamesItsLineAndAddsNothing) {
 TEST_F(Datasets, ExportsAMeasuredRowInEachFormat) {
     plan_given(
         "__kernel void k(__global uint2* a, __local float* b, unsigned int n) { a[get_global_id(1)].x = n + "
-        "b[2]; } // end",
-        {R"("global": [8, 4], "local": [8, 1], "args": {"n": 7}, "family": "=cmd|\"a,b\"")"});
+        "b[2]; } // end\n"
+        "__attribute__((reqd_work_group_size(1, 1, 1))) kernel void __attribute__((vec_type_hint(int))) "
+        "other() { printf(\"}\"); }",
+        {R"("kernel": "k", "global": [8, 4], "local": [8, 1], "args": {"n": 7}, "family": "=cmd|\"a,b\"")"});
     const Json row = measure_plan().at(0);
 
     const Json llmperf = Json::parse(exported(path(), ExportFormat::llmperf));
@@ -152,7 +154,13 @@ TEST_F(Datasets, ShardsAreDisjointAndMergeToTheWhole) {
     EXPECT_EQ(entries_of(path("first"), Part::rows).size() + entries_of(path("second"), Part::rows).size(),
               10U);
     ASSERT_EQ(perfgen("merge task3 task5 task7 task3 -o tasks").status, 0);
-    ASSERT_EQ(perfgen("merge first second -o halves").status, 0);
+    EXPECT_TRUE(mentions(perfgen("merge first -o half").err, {"shard 0/2"}));
+    // A launch that was skipped in one input has its time from the other.
+    ASSERT_EQ(
+        folder.run(R"(sed -i '1s/"time_us"/"skip":{"reason":"timeout"},"was"/' half/rows.jsonl)").status, 0);
+    ASSERT_EQ(perfgen("merge half second first -o halves").status, 0);
+    EXPECT_TRUE(mentions(perfgen("measure halves -o first --shard 1/2").err, {"measuring 4/4"}))
+        << "merging keeps who owns what";
 
     const auto launches = [&](const char* name) {
         std::multiset<std::string> records;

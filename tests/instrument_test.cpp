@@ -109,6 +109,12 @@ TEST(Instrument, FollowsGenericPointersAndCalledKernels) {
               fields_of(R"("reach": {"in": [5, 5], "near": [3, 3], "out": [2, 9]}, "strays": false)"));
 }
 
+TEST(Instrument, CopesWithVariablesThatHideTypes) {
+    const Source source = source_of(R"(typedef struct { int next; } node;
+        kernel void k(global node* node, global struct { float x; }* plain) { node[3].next = plain[5].x; })");
+    EXPECT_EQ(trace(source, "k", "", 16)["reach"], fields_of(R"("node": [3, 3], "plain": [5, 5])"));
+}
+
 TEST(Instrument, KeepsOpenClsOwnMacrosForTheDriver) {
     const std::string text =
         instrument(source_of("#define FENCE CLK_LOCAL_MEM_FENCE\n#if INT_MAX > 1\nkernel void k(global "

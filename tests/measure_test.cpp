@@ -12,10 +12,14 @@ namespace {
 
 using Measure = Generating;
 
-/// Only the driver's compiler sees `mishap`, as if the driver had a fault there.
+/// Planning takes `mishap` for a comment, and `reveal_mishaps` then shows it to the driver alone.
 std::string kernel_with(const std::string& mishap) {
-    return "kernel void k(global volatile int* a, int n) {\n#ifndef __NVPTX__\n" + mishap +
-           "\n#endif\na[get_global_id(0)] = n; }";
+    return "kernel void k(global volatile int* a, int n) {\n// mishap: " + mishap +
+           "\na[get_global_id(0)] = n; }";
+}
+
+void reveal_mishaps(const Folder& folder) {
+    ASSERT_EQ(folder.run("sed -i 's|// mishap:||' data/kernels.jsonl").status, 0);
 }
 
 Words launches_with_n(int count) {
@@ -68,16 +72,43 @@ TEST_F(Measure, RowsHaveTheirStatisticsAndTheDataSetItsDevice) {
 TEST_F(Measure, ACrashOrAHangCostsOneLaunch) {
     measuring.timeout = std::chrono::seconds(2);
     plan_given(kernel_with("if (n == 1) a[1L << 44] = 1; while (n == 4) a[0] = 1;"), launches_with_n(6));
+    reveal_mishaps(folder);
     const Rows rows = measure_plan();
     EXPECT_THAT(outcomes_of(rows), testing::ElementsAre("time", "crash", "time", "time", "timeout", "time"));
     EXPECT_TRUE(mentions(rows.at(1)["skip"]["message"], {"Segmentation fault"}));
     EXPECT_EQ(measure_plan(), rows) << "they are not tried again";
+
+    ASSERT_EQ(folder.run("sed -i 's|n == [14]|false|g' data/kernels.jsonl").status, 0);
+    measuring.retries_skipped = true;
+    EXPECT_EQ(measure_plan().front(), rows.front());
+    expect_complete(path());
+}
+
+TEST_F(Measure, TheTimeLimitIsForOneRunAndNotForAllItsRepeats) {
+    measuring = {.timeout = std::chrono::seconds(1),
+                 .budget = std::chrono::seconds(2),
+                 .precision = 0,
+                 .max_repeats = UINT32_MAX};
+    plan_given(kernel_with("for (int i = 0; i < 100000; ++i) a[0] = i;"), launches_with_n(2));
+    reveal_mishaps(folder);
+    EXPECT_THAT(outcomes_of(measure_plan()), testing::ElementsAre("time", "time"));
+}
+
+TEST_F(Measure, TheDriverTakesTheBranchesThatWereChecked) {
+    plan_given(R"(kernel void k(global int* a) {
+        #if defined(__x86_64__) || !defined(cl_khr_fp16) || __OPENCL_VERSION__ < 120
+            a[1L << 44] = 1;
+        #endif
+        a[get_global_id(0)] = 1; })",
+               {R"("global": 64, "local": 8)"});
+    EXPECT_THAT(outcomes_of(measure_plan()), testing::ElementsAre("time"));
 }
 
 TEST_F(Measure, AKernelThatNeverRunsIsGivenUp) {
     plan_given(kernel_with("a[1L << 44] = 1;"), launches_with_n(11));
     plan_given(kernel_with("not OpenCL"), launches_with_n(2));
     plan_given(kernel_with(""), launches_with_n(1));
+    reveal_mishaps(folder);
     Words expected(8, "crash");
     expected.insert(expected.end(),
                     {"abandoned", "abandoned", "abandoned", "build_failed", "build_failed", "time"});

@@ -185,6 +185,44 @@ TEST_F(Plan, HeadersAndMacrosTravelWithTheKernel) {
     EXPECT_EQ(predict(parse_launch(record)).buffers.at("a").min_bytes, count_of(record, "a"));
 }
 
+TEST_F(Plan, FollowsItsHeadersWhenRunAgain) {
+    const std::string code =
+        "#include \"step.h\"\nkernel void k(global char* a) { a[STEP * get_global_id(0)] = 1; }";
+    EXPECT_TRUE(plan_code(code).empty());
+    folder.write("inc/step.h", "#define STEP 1");
+    options.include_dirs = {path("inc")};
+    EXPECT_EQ(plan_code(code).size(), 4U);
+    EXPECT_EQ(summarise(Dataset(path()))["kernel_skips"], Json::object());
+    folder.write("inc/step.h", "#define STEP 2");
+    EXPECT_EQ(plan_code(code).size(), 8U);
+}
+
+TEST_F(Plan, BuiltInsDoNotAddDimensions) {
+    const Rows launches = plan_code(R"(kernel void k(global float* a, local float* tile) {
+        event_t done = async_work_group_copy(tile, a + 64 * get_group_id(0), 64, 0);
+        wait_group_events(1, &done);
+        a[get_global_id(0)] = tile[0]; })");
+    EXPECT_EQ(launches.at(0)["global"].size(), 1U);
+}
+
+TEST_F(Plan, GivenRecordsAreKeptApartOrDroppedWithTheirLine) {
+    const Rows launches =
+        plan_given(saxpy, {R"("global": 64, "local": 8, "label": "a")",
+                           R"("global": 64, "local": 8, "label": "b")", R"("global": 100, "local": 64)"});
+    EXPECT_EQ(launches.size(), 2U);
+    EXPECT_TRUE(mentions(summary_text(summarise(Dataset(path()))), {"launches.jsonl:3", "no multiple"}));
+}
+
+TEST_F(Plan, NearDuplicatesThatAreAddedLaterJoinTheFamily) {
+    options.strategy = Strategy::simple;
+    plan_code(saxpy);
+    plan_code("kernel void s" + std::string(saxpy).substr(std::string("kernel void sa").size()));
+    Dataset dataset(path());
+    const Rows launches = entries_of(path(), Part::plan);
+    EXPECT_NE(dataset.record_of(launches.front())["kernel"], dataset.record_of(launches.back())["kernel"]);
+    EXPECT_EQ(dataset.record_of(launches.front())["family"], dataset.record_of(launches.back())["family"]);
+}
+
 TEST_F(Plan, BadFilesAreSkippedWithTheirCause) {
     folder.write("corpus/broken.cl", "kernel void k(global int* a) {\n a[0] = missing; }");
     folder.write("corpus/crashing.cl", "#pragma clang __debug crash\n");

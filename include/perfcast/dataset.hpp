@@ -44,6 +44,8 @@ struct StoredKernel {
     std::map<std::string, std::string> defines;
     std::vector<std::string> options;
 
+    /// Directives that give the driver's macros which it tests the values that it was planned with.
+    std::string assumed_macros;
     std::string checker;               ///< the instrumented source, where there is one
     bool needs_check = true;           ///< emulation alone cannot vouch for its bounds
     std::vector<std::string> restore;  ///< the buffers that it both changes and is steered by
@@ -69,6 +71,10 @@ public:
     const StoredKernel& kernel(const std::string& id);
     bool has_kernel(const std::string& id);
 
+    /// The family that a kernel's stored one has become, since kernels that were added apart may be
+    /// near-duplicates.
+    const std::string& joined_family(const std::string& stored) const;
+
     /// A row or a planned launch as a launch record that stands alone, with its source in `code`.
     Json record_of(const Json& row);
 
@@ -81,10 +87,13 @@ private:
     std::unordered_map<std::string, std::uint64_t> kernel_offsets_;
     std::uint64_t indexed_bytes_ = 0;
     StoredKernel recent_;
+    mutable std::map<std::string, std::string> joined_families_;
 };
 
 /// Adds the kernels, launches and rows of `inputs` that `output` lacks. They must be of one device.
-void merge_datasets(std::span<const std::filesystem::path> inputs, const std::filesystem::path& output);
+/// A time wins over a skip of the same launch. Returns the shards, as "I/N", that are missing among `inputs`.
+std::vector<std::string> merge_datasets(std::span<const std::filesystem::path> inputs,
+                                        const std::filesystem::path& output);
 
 /// Adds one share of a plan's kernels and launches to `output`, without its rows.
 void copy_plan(const std::filesystem::path& plan, const std::filesystem::path& output,

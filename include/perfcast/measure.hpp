@@ -15,7 +15,8 @@ namespace perfcast {
 
 struct OpenClDevice {
     std::string name;
-    std::string type;  ///< "gpu", "cpu" or "other"
+    std::string board;  ///< the card, where `name` is only its processor, as on AMD's driver
+    std::string type;   ///< "gpu", "cpu" or "other"
     std::string vendor;
     std::string platform;
     std::string driver;  ///< its version
@@ -51,10 +52,11 @@ std::string opencl_device_table(const std::vector<OpenClDevice>& devices);
 
 struct MeasureOptions {
     Cache cache = Cache::warm;                   ///< for launches that do not say
-    std::chrono::duration<double> timeout{10};   ///< for one launch, beyond its budget; zero for none
+    std::chrono::duration<double> timeout{10};   ///< for one run; zero for none
     std::chrono::duration<double> budget{0.25};  ///< for one launch's repeats
     double precision = 0.01;  ///< repeats end when the median's relative error is below this
     unsigned max_repeats = 100;
+    bool retries_skipped = false;  ///< launches that an earlier run skipped
     Progress progress;
 };
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <optional>
+
+#include "core/text.hpp"
 
 namespace perfcast {
 namespace {
@@ -22,7 +25,43 @@ std::size_t until_unescaped(std::string_view text, std::string_view ends) {
     return std::min(at, text.size());
 }
 
+/// `head` is what stands before a body, from the end of the last declaration or directive.
+std::optional<KernelText> read_kernel_head(std::string_view head) {
+    const auto words = split(head, " \t\n()");
+    std::size_t opening = head.find('(', head.find("void"));
+    if (std::ranges::find(words, "kernel") == words.end() || opening == std::string_view::npos)
+        return std::nullopt;
+    const auto name_before = [&] { return split(trim(head.substr(0, opening)), " \t\n)").back(); };
+    // Past any attribute between `void` and the name.
+    for (int depth = 0;
+         opening < head.size() && (depth > 0 || head[opening] != '(' || name_before() == "__attribute__");
+         ++opening)
+        depth += head[opening] == '(' ? 1 : head[opening] == ')' ? -1 : 0;
+    return KernelText{.name = std::string(name_before()), .parameters = head.substr(opening)};
+}
+
 }  // namespace
+
+std::vector<KernelText> find_kernel_texts(std::string_view plain) {
+    std::vector<KernelText> kernels;
+    std::size_t start = 0;
+    std::size_t body = 0;
+    int depth = 0;
+    for (std::size_t at = 0; at < plain.size(); ++at) {
+        const char letter = plain[at];
+        if (letter == '"' || letter == '\'' || letter == '#')
+            at += until_unescaped(plain.substr(at), letter == '#' ? "\n" : std::string_view(&letter, 1));
+        if (letter == '{' && depth++ == 0) body = at;
+        if (letter == '}' && depth > 0 && --depth == 0) {
+            if (auto kernel = read_kernel_head(plain.substr(start, body - std::min(start, body)))) {
+                kernel->whole = plain.substr(start, at + 1 - start);
+                kernels.push_back(std::move(*kernel));
+            }
+        }
+        if (depth == 0 && (letter == '}' || letter == ';' || letter == '#')) start = at + 1;
+    }
+    return kernels;
+}
 
 std::string plain_code(std::string_view code) {
     std::string plain;

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace perfcast {
 
@@ -11,5 +12,14 @@ std::string plain_code(std::string_view code);
 
 /// The same, with no blank but those between two words.
 std::string compact_code(std::string_view code);
+
+struct KernelText {
+    std::string name;
+    std::string_view parameters;
+    std::string_view whole;  ///< from its first attribute or qualifier to its closing brace
+};
+
+/// The kernels that plain code spells out, as opposed to those that macros make.
+std::vector<KernelText> find_kernel_texts(std::string_view plain);
 
 }  // namespace perfcast

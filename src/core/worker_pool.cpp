@@ -23,6 +23,10 @@ namespace {
 
 constexpr int out_of_memory_status = 75;
 constexpr int child_socket = 3;
+constexpr std::chrono::milliseconds heartbeat_interval{20};
+
+/// When this process, if it is a child, last heard from its parent or sent it a heartbeat.
+std::optional<std::chrono::steady_clock::time_point> last_contact;
 
 bool send_all(int socket, const void* data, std::size_t size) {
     for (const auto* next = static_cast<const char*>(data); size > 0;) {
@@ -119,7 +123,8 @@ void WorkerPool::become_child(int socket, pid_t parent) const {
     sigset_t interruptions;
     sigemptyset(&interruptions);
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&interruptions, signal);
-    sigprocmask(SIG_BLOCK, &interruptions, nullptr);  // NOLINT(concurrency-mt-unsafe): a child has one thread.
+    sigprocmask(SIG_BLOCK, &interruptions,
+                nullptr);  // NOLINT(concurrency-mt-unsafe): a child has one thread.
     lower_limit(RLIMIT_CORE, 0);
     if (socket != child_socket) {
         dup2(socket, child_socket);
@@ -146,12 +151,20 @@ void WorkerPool::serve(const Handler& handler) {
     std::set_new_handler(exit_out_of_memory);
     try {
         while (const auto request = receive_message(child_socket)) {
+            last_contact = Clock::now();
             if (!send_message(child_socket, handler(*request))) break;
         }
     } catch (...) {
         _exit(1);  // The child must never unwind into its copy of the parent's stack.
     }
     _exit(0);
+}
+
+// A heartbeat is an empty message, which no answer is.
+void WorkerPool::heartbeat() {
+    if (!last_contact || Clock::now() - *last_contact < heartbeat_interval) return;
+    last_contact = Clock::now();
+    send_message(child_socket, "");
 }
 
 int WorkerPool::stop(Worker& worker) {
@@ -178,20 +191,23 @@ void WorkerPool::send(std::size_t worker, const std::string& request, std::optio
     chosen.time = time.value_or(limits_.time);
 }
 
-WorkerPool::Reply WorkerPool::collect(std::size_t index) {
+std::optional<WorkerPool::Reply> WorkerPool::collect(std::size_t index) {
     Worker& worker = workers_[index];
-    worker.busy = false;
-    if (auto answer = receive_message(worker.socket)) return {.worker = index, .text = std::move(*answer)};
-
+    if (auto answer = receive_message(worker.socket)) {
+        worker.asked = Clock::now();
+        worker.busy = answer->empty();
+        if (worker.busy) return std::nullopt;
+        return Reply{.worker = index, .text = std::move(*answer)};
+    }
     const int status = stop(worker);
     if (WIFEXITED(status) && WEXITSTATUS(status) == out_of_memory_status) {
-        return {.worker = index, .status = Reply::Status::out_of_memory};
+        return Reply{.worker = index, .status = Reply::Status::out_of_memory};
     }
-    return {.worker = index,
-            .status = Reply::Status::crashed,
-            // NOLINTNEXTLINE(concurrency-mt-unsafe): a process that forks has one thread.
-            .text = WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
-                                        : fmt::format("exit status {}", WEXITSTATUS(status))};
+    return Reply{.worker = index,
+                 .status = Reply::Status::crashed,
+                 // NOLINTNEXTLINE(concurrency-mt-unsafe): a process that forks has one thread.
+                 .text = WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                                             : fmt::format("exit status {}", WEXITSTATUS(status))};
 }
 
 std::optional<WorkerPool::Reply> WorkerPool::receive() {
@@ -212,7 +228,7 @@ std::optional<WorkerPool::Reply> WorkerPool::receive() {
             }
         }
         for (std::size_t i = 0; i < workers_.size(); ++i) {
-            if (sockets[i].revents != 0) return collect(i);
+            if (auto reply = sockets[i].revents != 0 ? collect(i) : std::nullopt) return reply;
         }
     }
 }

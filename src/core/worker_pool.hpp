@@ -57,6 +57,10 @@ public:
     /// Answers the requests of the pool that started this process, until that pool ends.
     [[noreturn]] static void serve(const Handler& handler);
 
+    /// In a child: shows that a request is getting on, so that its time limit starts anew. Cheap to call
+    /// often.
+    static void heartbeat();
+
     /// Ends a child in the way that its parent reports as `out_of_memory`.
     [[noreturn]] static void exit_out_of_memory();
 
@@ -76,7 +80,7 @@ private:
 
     void start(Worker& worker);
     [[noreturn]] void become_child(int socket, pid_t parent) const;
-    Reply collect(std::size_t index);
+    std::optional<Reply> collect(std::size_t index);
     static int stop(Worker& worker);
 
     std::vector<Worker> workers_;

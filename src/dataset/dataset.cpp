@@ -6,6 +6,7 @@
 #include "dataset/journal.hpp"
 #include "dataset/layout.hpp"
 #include "dataset/stored_kernel.hpp"
+#include "perfcast/corpus.hpp"
 #include "perfcast/json.hpp"
 
 namespace perfcast {
@@ -66,6 +67,29 @@ const StoredKernel& Dataset::kernel(const std::string& id) {
                dataset::JournalReader(file(Part::kernels), kernel_offsets_[id]).next().value());
 }
 
+const std::string& Dataset::joined_family(const std::string& stored) const {
+    const auto root = [&](const std::string* name) {
+        while (joined_families_.at(*name) != *name) name = &joined_families_.at(*name);
+        return name;
+    };
+    if (!joined_families_.contains(stored)) {
+        std::vector<std::string> names;
+        std::vector<std::string> texts;
+        for_each(Part::kernels, [&](const Json& kernel) {
+            joined_families_.emplace(names.emplace_back(kernel.at("family")), kernel["family"]);
+            texts.push_back(kernel.at("code"));
+        });
+        const std::vector<std::string> found = find_families(texts);
+        std::map<std::string, std::string> first_members;
+        for (std::size_t i = 0; i < names.size(); ++i) {
+            const auto [least, other] = std::minmax(
+                {*root(&names[i]), *root(&first_members.try_emplace(found[i], names[i]).first->second)});
+            joined_families_[other] = least;
+        }
+    }
+    return joined_families_.at(*root(&stored));
+}
+
 Json Dataset::record_of(const Json& row) {
     const StoredKernel& stored = kernel(row.at("kernel_id"));
     Json record{{"code", stored.code}, {"language", "opencl"}, {"kernel", stored.signature.name}};
@@ -73,7 +97,7 @@ Json Dataset::record_of(const Json& row) {
     if (!stored.options.empty()) record["options"] = stored.options;
     record.update(row);
     record.erase("kernel_id");
-    record.emplace("family", stored.family);
+    record.emplace("family", joined_family(stored.family));
     record["file"] = stored.source;
 
     const std::filesystem::path here = std::filesystem::absolute(folder_).lexically_normal();

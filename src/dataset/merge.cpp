@@ -34,6 +34,21 @@ void copy_files(const Dataset& from, dataset::Writer& to) {
         to.add_data(file.path());
 }
 
+std::vector<std::string> missing_shards(const std::vector<Dataset>& datasets) {
+    std::map<std::uint64_t, std::set<std::uint64_t>> present;
+    for (const Dataset& input : datasets) {
+        const Shard shard = parse_shard(input.header().value("shard", "0/1"));
+        present[shard.count].insert(shard.index);
+    }
+    std::vector<std::string> missing;
+    for (const auto& [count, indices] : present) {
+        for (std::uint64_t index = 0; index < count; ++index) {
+            if (!indices.contains(index)) missing.push_back(fmt::format("{}/{}", index, count));
+        }
+    }
+    return missing;
+}
+
 }  // namespace
 
 Shard parse_shard(std::string_view text) {
@@ -61,7 +76,8 @@ Shard slurm_shard() {
     return {.index = *task / step % *count, .count = *count};
 }
 
-void merge_datasets(std::span<const std::filesystem::path> inputs, const std::filesystem::path& output) {
+std::vector<std::string> merge_datasets(std::span<const std::filesystem::path> inputs,
+                                        const std::filesystem::path& output) {
     const std::vector<Dataset> datasets(inputs.begin(), inputs.end());
     dataset::Writer merged(output);
     for (const Dataset& input : datasets) {
@@ -74,9 +90,13 @@ void merge_datasets(std::span<const std::filesystem::path> inputs, const std::fi
         if (std::filesystem::exists(profile) && !std::filesystem::exists(output / dataset::profile_file))
             replace_file(output / dataset::profile_file, read_file(profile, "device profile"));
         for (const Part part : {Part::kernels, Part::plan, Part::planning, Part::rows})
-            copy_part(input, merged, part, [](const Json&) { return true; });
+            copy_part(input, merged, part,
+                      [part](const Json& entry) { return part != Part::rows || !entry.contains("skip"); });
     }
+    for (const Dataset& input : datasets)
+        copy_part(input, merged, Part::rows, [](const Json&) { return true; });
     merged.sync();
+    return missing_shards(datasets);
 }
 
 void copy_plan(const std::filesystem::path& plan, const std::filesystem::path& output, const Shard& shard) {
@@ -89,11 +109,11 @@ void copy_plan(const std::filesystem::path& plan, const std::filesystem::path& o
     copy.set_shard(shard);
     copy_files(input, copy);
 
+    // In the order of their ids, which merging keeps, so that a second round goes to the same shards.
     std::set<std::string> owned;
+    input.for_each(Part::kernels, [&](const Json& kernel) { owned.insert(kernel["id"].get<std::string>()); });
     std::uint64_t position = 0;
-    input.for_each(Part::kernels, [&](Json kernel) {
-        if (shard.owns(position++)) owned.insert(kernel["id"].get<std::string>());
-    });
+    std::erase_if(owned, [&](const std::string&) { return !shard.owns(position++); });
     // Kernels that could not be planned go with the first share.
     const auto is_owned = [&](const Json& entry) {
         return entry.contains("kernel_id") ? owned.contains(entry["kernel_id"].get<std::string>())

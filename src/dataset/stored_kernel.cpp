@@ -74,6 +74,7 @@ Json to_json(const StoredKernel& kernel) {
             {"dimensions", kernel.dimensions},
             {"defines", kernel.defines},
             {"options", kernel.options},
+            {"assumed_macros", kernel.assumed_macros},
             {"needs_check", kernel.needs_check},
             {"restore", kernel.restore},
             {"parameters", parameters},
@@ -90,6 +91,7 @@ StoredKernel parse_kernel(const Json& json) {
                         .code = json.at("code"),
                         .defines = json.at("defines"),
                         .options = json.at("options"),
+                        .assumed_macros = json.at("assumed_macros"),
                         .checker = json.at("checker"),
                         .needs_check = json.at("needs_check"),
                         .restore = json.at("restore")};

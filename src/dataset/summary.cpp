@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "dataset/journal.hpp"
 #include "perfcast/dataset.hpp"
 
@@ -48,11 +50,11 @@ public:
     Json run() {
         dataset_->for_each(Part::kernels, [&](const Json& kernel) {
             sources_[kernel.at("id")] = kernel.at("source");
-            families_.insert(kernel.at("family").get<std::string>());
+            families_.insert(dataset_->joined_family(kernel.at("family")));
         });
         dataset_->for_each(Part::rows, [&](const Json& row) { add_row(row); });
         dataset_->for_each(Part::planning, [&](const Json& entry) { add_planning(entry); });
-        for (const auto& [strategy, id] : attempts_) by_strategy_[strategy].kernels.insert(*id);
+        count_attempts();
         std::uint64_t planned = 0;
         for (dataset::JournalReader plan(dataset_->file(Part::plan)); plan.next_id();) ++planned;
 
@@ -85,6 +87,10 @@ private:
         std::set<std::string> with_rows;
         std::set<std::string> with_sound_rows;
         std::uint64_t rows = 0;
+    };
+    struct Attempts {
+        std::string id;                     ///< where any strategy could plan it
+        std::map<std::string, Json> skips;  ///< by strategy: the latest, or null
     };
     struct SeriesTimes {
         double least = HUGE_VAL;
@@ -124,7 +130,6 @@ private:
 
     void add_planning(const Json& entry) {
         const std::string source = entry.at("source");
-        if (entry.contains("skip")) count_skip(json_["kernel_skips"], entry["skip"], source);
         const Json dropped = entry.value("dropped", Json::object());
         for (const auto& [reason, number] : dropped.items()) {
             const Json first = entry.value("first_dropped", Json::object());
@@ -133,11 +138,24 @@ private:
                        number);
         }
         if (entry.at("round") != "first") return;
-        // A kernel that only one strategy can plan must count once, and has its id only under that one.
-        std::string& known = ids_[source + '\n' + entry.at("kernel").get<std::string>()];
-        if (entry.contains("kernel_id")) known = entry["kernel_id"];
-        attempts_.emplace_back(entry.at("strategy"), &known);
-        if (known.empty()) known = entry.at("id");
+        // A file that has been mended since no longer counts as skipped.
+        std::map<std::string, Attempts>& kernels = attempts_[source];
+        if (!entry.contains("skip")) kernels.erase("");
+        Attempts& own = kernels[entry.at("kernel")];
+        own.skips[entry.at("strategy")] = entry.value("skip", Json());
+        if (entry.contains("kernel_id")) own.id = entry["kernel_id"];
+    }
+
+    void count_attempts() {
+        for (const auto& [source, kernels] : attempts_) {
+            for (const auto& [name, own] : kernels) {
+                for (const auto& [strategy, skip] : own.skips) {
+                    by_strategy_[strategy].kernels.insert(own.id.empty() ? fmt::format("{}:{}", source, name)
+                                                                         : own.id);
+                    if (!skip.is_null()) count_skip(json_["kernel_skips"], skip, source);
+                }
+            }
+        }
     }
 
     void add_times() {
@@ -182,8 +200,7 @@ private:
                {"launch_skips", Json::object()}};
     std::map<std::string, std::string> sources_;
     std::set<std::string> families_;
-    std::map<std::string, std::string> ids_;  ///< by source and name
-    std::vector<std::pair<std::string, const std::string*>> attempts_;
+    std::map<std::string, std::map<std::string, Attempts>> attempts_;  ///< by source, and by kernel
     std::map<std::string, StrategyCounts> by_strategy_;
     std::map<std::string, SeriesTimes> series_;
     std::map<int, std::array<std::uint64_t, 2>> log_bins_;

@@ -13,6 +13,15 @@
 namespace perfcast::dataset {
 namespace {
 
+/// A name alone may be that of a part of a GPU, or of several cards' processor.
+std::string identify(const Json& device) {
+    const std::string board = device.value("board", "");
+    const std::string name = board.empty() ? device.at("name").get<std::string>() : board;
+    return device.contains("compute_units")
+               ? fmt::format("{} with {} units", name, device["compute_units"].dump())
+               : name;
+}
+
 void make_folder(const std::filesystem::path& folder) {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
@@ -73,14 +82,25 @@ void Writer::sync() {
     }
 }
 
+void Writer::forget_skipped_rows() {
+    const std::filesystem::path draft = file(Part::rows) += ".part";
+    std::filesystem::remove(draft);
+    JournalWriter kept(draft);
+    for_each(Part::rows, [&](const Json& row) {
+        if (!row.contains("skip")) kept.append(row);
+    });
+    kept.sync();
+    std::filesystem::rename(draft, file(Part::rows));
+}
+
 void Writer::set_device(const Json& device) {
     if (!header().contains("device")) {
         mutable_header()["device"] = device;
         save_header();
-    } else if (header()["device"].at("name") != device.at("name")) {
+    } else if (identify(header()["device"]) != identify(device)) {
         refuse(ErrorCode::bad_dataset,
                "'{}' holds times from {}, and these are from {}; write to another data set",
-               folder().string(), header()["device"]["name"].dump(), device["name"].dump());
+               folder().string(), identify(header()["device"]), identify(device));
     }
 }
 

@@ -33,6 +33,8 @@ public:
     /// Copies a buffer's data file in. Returns its path within the data set.
     std::string add_data(const std::filesystem::path& file);
     void sync();
+    /// Rewrites the rows in one step. Call it before adding any.
+    void forget_skipped_rows();
 
     /// Refuses a second kind of device, whose times would be mixed with the first one's.
     void set_device(const Json& device);

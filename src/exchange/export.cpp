@@ -1,6 +1,7 @@
 // Writes a data set's rows in the formats that other programs read.
 #include <ostream>
 
+#include "core/plain_code.hpp"
 #include "core/text.hpp"
 #include "exchange/argument_lines.hpp"
 #include "perfcast/corpus.hpp"
@@ -10,9 +11,9 @@
 namespace perfcast {
 namespace {
 
-constexpr std::array csv_columns{"file",   "kernel",  "family", "strategy",   "round",
-                                 "regime", "global",  "local",  "work_items", "args",
-                                 "cache",  "time_us", "spread", "repeats",    "measured_on"};
+constexpr std::array csv_columns{"file",   "kernel",  "family",     "strategy",   "round",      "regime",
+                                 "global", "local",   "work_items", "args",       "cache",      "time_us",
+                                 "spread", "repeats", "sizing",     "degenerate", "measured_on"};
 
 /// A spreadsheet would run text that starts like a formula.
 std::string csv_cell(const Json& value) {
@@ -41,6 +42,22 @@ std::string csv_line(Json record) {
     return fmt::to_string(fmt::join(cells, ","));
 }
 
+/// LLMPerf's rows do not name their kernel, so the code must not have others, but for those that it calls.
+std::string without_other_kernels(const StoredKernel& kernel) {
+    const std::string plain = plain_code(kernel.code);
+    const auto words = split(plain, " \t\n(){};");
+    std::string code;
+    const char* kept = plain.data();
+    for (const KernelText& other : find_kernel_texts(plain)) {
+        if (other.name == kernel.signature.name || kernel.signature.name.empty() ||
+            std::ranges::count(words, other.name) > 1)
+            continue;
+        code.append(kept, other.whole.data());
+        kept = other.whole.data() + other.whole.size();
+    }
+    return code.append(kept, plain.data() + plain.size());
+}
+
 class LlmperfLines {
 public:
     std::string operator()(const StoredKernel& kernel, const Json& row) {
@@ -48,7 +65,7 @@ public:
             std::string defines;
             for (const auto& [name, body] : kernel.defines)
                 defines += fmt::format("#define {} {}\n", name, body);
-            code_ = normalise(defines + kernel.code);
+            code_ = normalise(defines + without_other_kernels(kernel));
             kernel_id_ = kernel.id;
         }
         const auto size = [&](const char* field) {

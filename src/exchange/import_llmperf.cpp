@@ -67,24 +67,17 @@ ImportedRow read_row(const Json& row, const std::string& place) try {
     refuse(error.code(), "{}: {}", place, error.what());
 }
 
-/// The first kernel whose parameters have these names, since a row does not name its kernel.
+/// A row does not name its kernel. This is the one whose parameters have its names, unless several have.
 std::string kernel_name(const std::string& code, const std::vector<Parameter>& parameters) {
-    const std::string compact = compact_code(code);
-    for (auto at = compact.find("kernel"); at != std::string::npos; at = compact.find("kernel", at + 1)) {
-        const std::string_view head =
-            std::string_view(compact).substr(at, compact.find_first_of("{;", at) - at);
-        const auto type = head.find("void ");
-        const auto opening = head.find('(', type);
-        if (opening == std::string_view::npos) continue;
-        const auto words = split(head.substr(opening), " *,()[");
-        const auto is_there = [&](const Parameter& parameter) {
-            return std::ranges::find(words, parameter.name) != words.end();
-        };
-        const std::string_view name = split(head.substr(type, opening - type), " ").back();
-        if (!name.starts_with("__attribute") && std::ranges::all_of(parameters, is_there))
-            return std::string(name);
-    }
-    return "";
+    const std::string plain = plain_code(code);
+    std::vector<KernelText> kernels = find_kernel_texts(plain);
+    std::erase_if(kernels, [&](const KernelText& kernel) {
+        const auto words = split(kernel.parameters, " \t\n*,()[");
+        return std::ranges::any_of(parameters, [&](const Parameter& parameter) {
+            return std::ranges::find(words, parameter.name) == words.end();
+        });
+    });
+    return kernels.size() == 1 ? kernels.front().name : "";
 }
 
 std::set<fs::path> files_of(const fs::path& input) {

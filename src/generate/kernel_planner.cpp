@@ -32,6 +32,16 @@ unsigned dimensions_of(const emulate::Program& program) {
     return required[2] > 1 ? 3 : dimensions;
 }
 
+void refuse_short_groups(const NdRange& range, const std::vector<std::string>& options) {
+    const auto is_later = [](const std::string& option) {
+        return option.starts_with("-cl-std=") && !option.starts_with("-cl-std=CL1");
+    };
+    if (range.group_count() * static_cast<double>(range.group_size()) != range.item_count() &&
+        std::ranges::none_of(options, is_later))
+        refuse(ErrorCode::invalid_launch,
+               "the global size is no multiple of the local size, which OpenCL 1.x refuses");
+}
+
 StoredKernel store(const Source& source, const Drafter& drafter) {
     StoredKernel kernel{.source = source.files.front().name,
                         .dimensions = dimensions_of(drafter.program()),
@@ -39,6 +49,7 @@ StoredKernel store(const Source& source, const Drafter& drafter) {
                         .code = source.files.front().text,
                         .defines = source.defines,
                         .options = source.options,
+                        .assumed_macros = instrumenting::pin_tested_macros(source),
                         .needs_check = drafter.needs_check(),
                         .restore = drafter.changed_steering_buffers()};
     kernel.id = dataset::kernel_id(kernel);
@@ -246,10 +257,17 @@ void KernelPlanner::sweep(const Series& series, const Size3& local) {
 }
 
 Json KernelPlanner::adopt(const Json& records, const std::filesystem::path& root) {
-    for (const Json& record : records) {
+    for (const Json& given : records) {
+        const Json& record = given.at("record");
+        const auto drop_here = [&](const Skip& skip) {
+            drop(Skip(skip.reason(),
+                      fmt::format("{}: {}", given.at("place").get<std::string>(), skip.what())));
+        };
         try {
             const Launch launch = parse_launch(record, root);
-            Json fields = drafter_.finish(drafter_.draft(launch), settings_->machine.memory_bytes / 2);
+            const Draft draft = drafter_.draft(launch);
+            refuse_short_groups(draft.range, kernel_.options);
+            Json fields = drafter_.finish(draft, settings_->machine.memory_bytes / 2);
             if (record.contains("cache")) fields["cache"] = to_string(launch.conditions.cache);
             for (Json& argument : fields["args"]) {
                 if (argument.contains("file") && argument["file"].is_string())
@@ -260,9 +278,9 @@ Json KernelPlanner::adopt(const Json& records, const std::filesystem::path& root
             }
             add(std::move(fields), "given", "given");
         } catch (const Skip& skip) {
-            drop(skip);
+            drop_here(skip);
         } catch (const Error& error) {
-            drop(Skip(error));
+            drop_here(Skip(error));
         }
     }
     return result();

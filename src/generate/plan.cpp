@@ -1,12 +1,10 @@
 // Finds the kernels and launch records that the user named, and plans those that a data set lacks.
-#include <fstream>
 #include <set>
 
 #include "core/files.hpp"
 #include "core/hash.hpp"
-#include "core/line_reader.hpp"
-#include "core/parse_json.hpp"
 #include "core/text.hpp"
+#include "exchange/tables.hpp"
 #include "generate/planning.hpp"
 #include "perfcast/corpus.hpp"
 #include "perfcast/json.hpp"
@@ -20,7 +18,7 @@ struct Input {
     std::string name;  ///< without the folders that lead to it on this machine
     fs::path root;
     Json record;  ///< only what decides the source
-    Json given;   ///< the launch records, if any
+    Json given;   ///< each "record" with its "place", if there are any
     Word hash = 0;
 };
 
@@ -34,7 +32,7 @@ public:
         } else if (!fs::exists(path)) {
             refuse(ErrorCode::file_error, "'{}' does not exist", path.string());
         } else if (const std::string extension = to_lower(path.extension().string());
-                   extension == ".jsonl" || extension == ".json") {
+                   extension == ".jsonl" || extension == ".json" || extension == ".gz") {
             add_records(path);
         } else {
             add_source(path.parent_path(), path.filename());
@@ -80,13 +78,9 @@ private:
     }
 
     void add_records(const fs::path& path) {
-        std::ifstream file(path, std::ios::binary);
-        LineReader lines(file);
         const fs::path root = options_->source_root.value_or(path.parent_path());
         std::map<std::string, std::size_t> positions;
-        while (const auto line = lines.next()) {
-            const std::string place = fmt::format("{}:{}", path.string(), lines.number());
-            Json record = parse_json(*line, place, ErrorCode::bad_record);
+        exchange::read_table(path, [&](Json record, const std::string& place) {
             Launch launch;
             try {
                 launch = parse_launch(record, root);
@@ -101,31 +95,66 @@ private:
                                    .root = root,
                                    .record = source});
             record.erase("code");
-            inputs_[position->second].given.push_back(std::move(record));
-        }
-        if (positions.empty())
-            refuse(ErrorCode::file_error, "'{}' holds no launch records, or cannot be read", path.string());
+            inputs_[position->second].given.push_back(
+                {{"place", fs::path(place).filename().string()}, {"record", std::move(record)}});
+        });
+        if (positions.empty()) refuse(ErrorCode::file_error, "'{}' holds no launch records", path.string());
     }
 
     const PlanOptions* options_;
     std::vector<Input> inputs_;
 };
 
+/// Every header that the text may include, whatever its #ifs say. It takes no compiler, so resuming is quick.
+Word hash_headers(const std::string& text, const std::vector<fs::path>& folders, std::set<fs::path>& seen,
+                  const fs::path& beside = {}) {
+    Word hash = 0;
+    for (auto at = text.find("include"); at != std::string::npos; at = text.find("include", at + 1)) {
+        const auto pieces = split(std::string_view(text).substr(at, text.find('\n', at) - at), "\"<>");
+        for (std::size_t i = 0; pieces.size() > 2 && i <= folders.size(); ++i) {
+            const fs::path file = ((i == 0 ? beside : folders[i - 1]) / pieces[1]).lexically_normal();
+            std::error_code absent;
+            if ((i == 0 && beside.empty()) || !fs::is_regular_file(file, absent) ||
+                !seen.insert(fs::canonical(file)).second)
+                continue;
+            const std::string header = decode_text(read_file(file, "header"));
+            hash = hash_text(header, hash + hash_headers(header, folders, seen, file.parent_path()));
+        }
+    }
+    return hash;
+}
+
+Word hash_data_files(const Json& given, const fs::path& root) {
+    Word hash = 0;
+    for (const Json& launch : given) {
+        for (const Json& argument : launch["record"].value("args", Json())) {
+            if (argument.contains("file") && argument["file"].is_string())
+                hash = hash_text(
+                    read_file(root / argument["file"].get<std::string>(), "data file", max_data_bytes), hash);
+        }
+    }
+    return hash;
+}
+
 /// Also hashes each input, by its text and not by where it lies.
 std::vector<std::string> read_families(std::vector<Input>& inputs) {
     std::vector<std::string> texts;
     for (Input& input : inputs) {
         std::string& text = texts.emplace_back();
+        Word others = 0;
         try {
-            for (const SourceFile& file : load_source(parse_launch(input.record, input.root)).files)
-                text += file.text;
+            const Source source = load_source(parse_launch(input.record, input.root));
+            for (const SourceFile& file : source.files) text += file.text;
+            std::set<fs::path> seen;
+            others = hash_headers(text, source.include_dirs, seen) + hash_data_files(input.given, input.root);
         } catch (const Error&) {
-            text = input.name;  // Planning meets the same error, and records it.
+            text += input.name;  // Planning meets the same error, and records it.
         }
         const Json& record = input.record;
         input.hash = hash_text(to_line({fs::path(input.name).filename().string(), record["defines"],
                                         record["options"], record["kernel"], input.given}) +
-                               text);
+                                   text,
+                               others);
     }
     return find_families(texts);
 }

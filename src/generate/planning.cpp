@@ -166,9 +166,11 @@ private:
                 if (argument.contains("file") && argument["file"].is_string())
                     argument["file"] = dataset_->add_data(argument["file"].get<std::string>());
             }
-            const Word id =
-                hash_text(to_line({kernel["id"], launch["global"], launch["local"], launch["args"],
-                                   launch["strategy"], launch.value("cache", "")}));
+            // What a user's record carries along tells it from others; what planning adds does not.
+            Json identity = launch;
+            for (const char* field : {"round", "regime", "series", "sizing", "swept", "grow_to"})
+                identity.erase(field);
+            const Word id = hash_text(to_line(identity), dataset::id_of(kernel));
             if (planned_.contains(id) || !(is_given ? stored_ : own).insert(id).second) continue;
             Json line{{"id", to_hex(id)}, {"kernel_id", kernel["id"]}};
             line.update(launch);

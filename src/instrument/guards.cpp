@@ -68,7 +68,7 @@ std::string Guards::spell(QualType type, const std::string& example) const {
     const bool has_no_name = name.find("(unnamed") != std::string::npos ||
                              name.find("(anonymous") != std::string::npos ||
                              name.find("__attribute__") != std::string::npos;
-    return has_no_name ? fmt::format("__typeof__({})", example) : name;
+    return has_no_name || !names_types_ ? fmt::format("__typeof__({})", example) : name;
 }
 
 std::uint64_t Guards::size_of(QualType type) const {
@@ -117,6 +117,13 @@ std::string Guards::open_guard(QualType pointee, std::uint64_t bytes, const std:
 void Guards::walk(const clang::Stmt* statement, Use use) {
     if (statement == nullptr || isa<clang::UnaryExprOrTypeTraitExpr, clang::ConstantExpr>(statement)) return;
     if (isa<clang::BlockExpr>(statement)) cannot_guard("a block");
+    if (const auto* name = dyn_cast<clang::DeclRefExpr>(statement)) {
+        // It holds a real address from the start.
+        const auto* variable = dyn_cast<clang::VarDecl>(name->getDecl());
+        if (variable != nullptr && !variable->hasLocalStorage() && variable->hasInit() &&
+            variable->getType()->getBaseElementTypeUnsafe()->isPointerType())
+            cannot_guard(fmt::format("the program-scope pointer '{}'", variable->getNameAsString()));
+    }
     const auto* unary = dyn_cast<clang::UnaryOperator>(statement);
     const auto* cast = dyn_cast<clang::ImplicitCastExpr>(statement);
 

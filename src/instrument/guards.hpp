@@ -15,9 +15,12 @@ Space space_of(clang::QualType type);
 
 class Guards {
 public:
-    /// Variables get the regions from `first_region` on.
-    Guards(clang::ASTContext& context, clang::Rewriter& rewriter, unsigned first_region)
-        : context_(&context), rewriter_(&rewriter), needs_{.regions = first_region} {}
+    /// Variables get the regions from `first_region` on. Without `names_types`, casts use __typeof__.
+    Guards(clang::ASTContext& context, clang::Rewriter& rewriter, unsigned first_region, bool names_types)
+        : context_(&context),
+          rewriter_(&rewriter),
+          names_types_(names_types),
+          needs_{.regions = first_region} {}
 
     /// Throws `Error` for an access that cannot be guarded.
     void add_to(const clang::Stmt* body) { walk(body, Use::access); }
@@ -61,6 +64,7 @@ private:
 
     clang::ASTContext* context_;
     clang::Rewriter* rewriter_;
+    bool names_types_;
     Needs needs_;
     std::map<const void*, unsigned> regions_;
     std::vector<const clang::FunctionDecl*> callees_;

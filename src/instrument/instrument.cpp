@@ -5,7 +5,7 @@
 #include <clang/AST/Attr.h>
 #include <clang/AST/TypeLoc.h>
 #include <clang/Frontend/CompilerInstance.h>
-#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/FrontendActions.h>
 
 #include "core/isolate.hpp"
 #include "core/text.hpp"
@@ -44,11 +44,11 @@ public:
         });
     }
 
-    std::string run() {
+    std::string run(bool names_types) {
         unsigned most_parameters = 0;
         for (const FunctionDecl* entry : entries_)
             most_parameters = std::max(most_parameters, entry->getNumParams());
-        Guards guards(*context_, rewriter_, most_parameters);
+        Guards guards(*context_, rewriter_, most_parameters, names_types);
         for (const FunctionDecl* entry : entries_) guards.add_to(entry->getBody());
         for (std::size_t i = 0; i < guards.callees().size(); ++i) {
             if (!llvm::is_contained(entries_, guards.callees()[i]))
@@ -114,7 +114,7 @@ private:
             const clang::QualType pointee = parameter->getType()->getPointeeType();
             if (pointee.isNull() || parameter->getName().empty()) continue;
             const std::string real = "perfcast_real_" + parameter->getNameAsString();
-            const std::string type = guards.spell(parameter->getType(), real);
+            const std::string type = guards.spell(parameter->getType(), real + " + 0");
             const unsigned index = parameter->getFunctionScopeIndex();
             rewriter_.ReplaceText(parameter->getLocation(), real);
             const std::string declared = type.ends_with('*') ? type : fmt::format("__typeof__({})", type);
@@ -139,6 +139,7 @@ public:
     explicit InstrumentAction(std::string_view name) : name_(name) {}
 
     std::string text;
+    std::string text_without_type_names;
     std::optional<Error> refusal;  ///< kept, since Clang's own frames cannot be unwound
 
 private:
@@ -150,7 +151,9 @@ private:
     void EndSourceFileAction() override {
         if (getCompilerInstance().getDiagnostics().hasErrorOccurred()) return;
         try {
-            text = Instrumenter(getCompilerInstance().getASTContext(), name_).run();
+            clang::ASTContext& context = getCompilerInstance().getASTContext();
+            text = Instrumenter(context, name_).run(true);
+            text_without_type_names = Instrumenter(context, name_).run(false);
         } catch (const Error& error) {
             refusal = error;
         }
@@ -172,7 +175,16 @@ std::string instrument_standalone(const Source& source, std::string_view name, c
         refuse(ErrorCode::unsupported, "cannot instrument it once its macros are expanded: {}",
                run.first_error);
     if (action.refusal) refuse(action.refusal->code(), "{}: {}", file, action.refusal->what());
-    return std::move(action.text);
+    // Names are easier to read, but a variable may hide one.
+    std::string first_error;
+    for (std::string* text : {&action.text, &action.text_without_type_names}) {
+        const Source result{.files = {{.name = "<instrumented>", .text = *text}}, .options = source.options};
+        clang::SyntaxOnlyAction check;
+        first_error = frontend::run_action(result, frontend::clang_arguments(result, target).arguments, check)
+                          .first_error;
+        if (first_error.empty()) return std::move(*text);
+    }
+    refuse(ErrorCode::unsupported, "{}: cannot instrument it: {}", file, first_error);
 }
 
 }  // namespace instrumenting

@@ -1,11 +1,14 @@
 #include "instrument/preprocess.hpp"
 
+#include <set>
+
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/Preprocessor.h>
 
 #include "core/embedded.hpp"
+#include "core/plain_code.hpp"
 #include "core/text.hpp"
 #include "frontend/run_clang.hpp"
 
@@ -111,6 +114,33 @@ std::string keep_own_macros() {
     return text;
 }
 
+/// The names that a compiler or a driver may define, where the source has any #if.
+std::set<std::string> reserved_names(const std::string& code) {
+    std::set<std::string> names;
+    const std::string compact = compact_code(code);
+    if (compact.find("#if") == std::string::npos) return names;
+    for (const std::string_view word : split(compact, " !\"#%&'()*+,-./:;<=>?[\\]^{|}~")) {
+        const bool is_shouted = word.size() > 2 && word.starts_with("__") &&
+                                std::isupper(static_cast<unsigned char>(word[2])) != 0;
+        const bool is_reserved = is_shouted || word.starts_with("cl_") || word.starts_with("__opencl_c") ||
+                                 word.starts_with("FP_FAST") ||
+                                 (word.starts_with("__") && word.ends_with("__") && word.size() > 4);
+        const bool is_own = word == "__LINE__" || word == "__FILE__" || word == "__COUNTER__" ||
+                            word == "__VA_ARGS__" || word == "cl_mem_fence_flags";
+        if (is_reserved && !is_own) names.emplace(word);
+    }
+    return names;
+}
+
+/// What follows the marker, once preprocessed.
+std::string preprocess(const Source& source, const Target& target) {
+    PrintExpanded action;
+    const frontend::ClangRun run =
+        frontend::run_action(source, frontend::clang_arguments(source, target).arguments, action);
+    if (run.error_count > 0) throw Error(ErrorCode::compile_error, run.first_error);
+    return llvm::StringRef(action.text).split(start_marker).second.str();
+}
+
 void take_options(const std::vector<std::string>& options, Source& source) {
     for (const std::string& option : options) {
         const auto equals = option.find('=');
@@ -151,18 +181,32 @@ Standalone make_standalone(const Source& source, const Target& target) {
     return {.source = std::move(whole), .kernels = std::move(parsed.kernels)};
 }
 
+std::string pin_tested_macros(const Source& source, const Target& target) {
+    std::string directives;
+    std::string probe = fmt::format("{}\n", start_marker);
+    for (const std::string& name : reserved_names(source.files.front().text)) {
+        directives += fmt::format("#undef {}\n", name);
+        probe += fmt::format("#ifdef {0}\n\"{0}\" {0}\n#endif\n", name);
+    }
+    if (directives.empty()) return "";
+    const std::string values =
+        preprocess({.files = {{.name = "<macros>", .text = probe}}, .options = source.options}, target);
+    for (const std::string_view line : split(values, "\n")) {
+        if (const auto end = line.find('"', 1); end != std::string_view::npos)
+            directives += fmt::format("#define {}{}\n", line.substr(1, end - 1), line.substr(end + 1));
+    }
+    return directives;
+}
+
 std::string expand_macros(const Source& source, const Target& target) {
     static const std::string preamble = fmt::format("{}{}\n", keep_own_macros(), start_marker);
     Source prefixed = source;
     prefixed.files.insert(prefixed.files.begin(), {.name = "<preamble>", .text = preamble});
-    PrintExpanded action;
-    const frontend::ClangRun run =
-        frontend::run_action(prefixed, frontend::clang_arguments(source, target).arguments, action);
-    if (run.error_count > 0) throw Error(ErrorCode::compile_error, run.first_error);
+    const std::string expanded = preprocess(prefixed, target);
 
     std::string text;
     llvm::SmallVector<llvm::StringRef> lines;
-    llvm::StringRef(action.text).split(start_marker).second.split(lines, '\n');
+    llvm::StringRef(expanded).split(lines, '\n');
     for (const llvm::StringRef line : lines) {
         // Other pragmas only tune, and may name macros that are now gone.
         const bool is_hint =

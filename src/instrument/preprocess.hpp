@@ -17,6 +17,10 @@ struct Standalone {
 /// Throws `Error` for source that does not compile.
 Standalone make_standalone(const Source& source, const Target& target = {});
 
+/// Directives that make any driver take the same branches of the source's #ifs as `target` does. Without
+/// them, what is timed need not be what was checked.
+std::string pin_tested_macros(const Source& source, const Target& target = {});
+
 /// The text with its own macros expanded. OpenCL's stay, since their values differ between drivers.
 std::string expand_macros(const Source& source, const Target& target = {});
 

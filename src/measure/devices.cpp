@@ -42,14 +42,17 @@ std::vector<OpenClDevice> devices_of(const OpenClDevice& driver) {
             device.index = description.at("index");
             devices.push_back(std::move(device));
         }
-    } catch (const measuring::Skip&) {
-        return {};  // One broken driver must not hide the others.
+    } catch (const measuring::Skip& skip) {
+        // One broken driver must not hide the others.
+        if (skip.reason() == "crash" || skip.reason() == "timeout")
+            fmt::print(stderr, "warning: {} {}\n", skip.what(), driver.vendor_file);
     }
     return devices;
 }
 
 bool is_alike(const OpenClDevice& a, const OpenClDevice& b) {
-    return a.name == b.name && a.platform == b.platform && a.driver == b.driver;
+    return a.name == b.name && a.board == b.board && a.compute_units == b.compute_units &&
+           a.platform == b.platform && a.driver == b.driver;
 }
 
 std::vector<OpenClDevice> matching(const std::vector<OpenClDevice>& devices, std::string_view word) {
@@ -119,7 +122,7 @@ std::vector<OpenClDevice> choose_devices(const std::vector<OpenClDevice>& device
 Json to_json(const OpenClDevice& device) {
     Json json = measuring::describe(device);
     // A part of a GPU, or another model with the same name, is not the profile's card.
-    const auto profile = builtin_device(device.name);
+    const auto profile = builtin_device(device.board.empty() ? device.name : device.board);
     if (profile && profile->sm_count == static_cast<double>(device.compute_units))
         json["profile"] = profile->id;
     return json;

@@ -7,7 +7,7 @@
 
 namespace perfcast {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenClDevice, name, type, vendor, platform, driver, compute_units,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenClDevice, name, board, type, vendor, platform, driver, compute_units,
                                    clock_mhz, warp_size, max_group_size, memory_bytes, max_buffer_bytes,
                                    local_bytes, constant_bytes)
 

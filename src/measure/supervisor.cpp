@@ -18,7 +18,8 @@ using Seconds = WorkerPool::Seconds;
 
 /// A worker takes a run of one kernel's launches, so that it builds the kernel once.
 constexpr std::size_t longest_run = 256;
-/// A kernel that has only ever crashed or hung is given up after this many launches.
+/// A kernel that has never run is given up after this many crashes, or half as many hangs, which cost far
+/// more.
 constexpr unsigned most_losses = 8;
 /// What plans hold for the worker's sake.
 constexpr std::array plan_only_fields{"grow_to", "fixed"};
@@ -151,10 +152,8 @@ private:
                         {"precision", options_->precision},
                         {"max_repeats", options_->max_repeats}});
         const bool is_new = lane.kernel.local_sizes.insert(lane.launches.front().at("local")).second;
-        pool_.send(
-            index, to_line(request),
-            limit(options_->budget +
-                  (is_new ? measuring::time_to_finish_compiling(lane.kernel.build_time) : Seconds{0})));
+        pool_.send(index, to_line(request),
+                   limit(is_new ? measuring::time_to_finish_compiling(lane.kernel.build_time) : Seconds{0}));
     }
 
     bool collect() {
@@ -162,8 +161,7 @@ private:
         if (!reply) return false;
         Lane& lane = lanes_[reply->worker];
         Record& kernel = lane.kernel;
-        const Json answer =
-            measuring::answer_of(*reply, kernel.is_built ? "the launch" : "the driver's compiler");
+        const Json answer = measuring::answer_of(*reply, kernel.is_built ? "a run" : "the driver's compiler");
         const auto skip = answer.contains("skip") ? std::optional<Skip>(answer["skip"]) : std::nullopt;
         bool is_to_blame = true;
         if (skip && skip->ends_worker()) {
@@ -193,9 +191,10 @@ private:
 
     static void note_loss(Record& kernel, const Skip& skip) {
         kernel.is_built = false;
-        if (++kernel.losses < most_losses || kernel.has_run) return;
-        kernel.fate = Skip("abandoned", fmt::format("the kernel failed {} times and never ran; {}",
-                                                    most_losses, skip.what()));
+        kernel.losses += skip.reason() == "timeout" ? 2 : 1;
+        if (kernel.losses < most_losses || kernel.has_run) return;
+        kernel.fate =
+            Skip("abandoned", fmt::format("the kernel kept failing and never ran; {}", skip.what()));
     }
 
     void store(Lane& lane, const Json& answer) {
@@ -227,6 +226,7 @@ void measure(const std::filesystem::path& dataset, const std::vector<OpenClDevic
              const MeasureOptions& options) {
     if (devices.empty()) refuse(ErrorCode::device_error, "there is no device to measure on");
     const Dataset must_exist(dataset);
+    if (options.retries_skipped) dataset::Writer(dataset).forget_skipped_rows();
     Supervisor(dataset, devices, options).run();
 }
 

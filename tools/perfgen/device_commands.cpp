@@ -113,7 +113,7 @@ void add_measuring_options(CLI::App& command, DeviceOptions& options) {
                       "Whether to flush the caches before each run (default: warm)",
                       [&](const std::string& text) { measuring.cache = perfcast::parse_cache(text); });
     add_seconds_option(command, "--timeout", measuring.timeout,
-                       "After which a launch counts as hung; 0 for none (default: 10)");
+                       "After which a run counts as hung; 0 for none (default: 10)");
     add_seconds_option(command, "--budget", measuring.budget, "For a launch's repeats (default: 0.25)");
     command
         .add_option("--precision", measuring.precision,
@@ -123,6 +123,8 @@ void add_measuring_options(CLI::App& command, DeviceOptions& options) {
     command.add_option("--max-repeats", measuring.max_repeats, "For one launch (default: 100)")
         ->type_name("N")
         ->check(CLI::Range(1, 1'000'000).description(""));
+    command.add_flag("--retry-skipped", measuring.retries_skipped,
+                     "Try again the launches that an earlier run skipped");
     command.option_defaults()->group("OPTIONS");
 }
 

@@ -149,6 +149,7 @@ void add_run(CLI::App& app, Options& options) {
         options.make_plan(options.host(devices.front()));
         perfcast::measure(options.output, devices, options.measuring);
         if (options.rebalances) {
+            options.measuring.retries_skipped = false;
             perfcast::rebalance(options.output, options.host(devices.front()));
             perfcast::measure(options.output, devices, options.measuring);
         }
@@ -227,7 +228,8 @@ void add_dataset_commands(CLI::App& app, Options& options) {
         ->required()
         ->type_name("DATASET");
     merge.callback([&] {
-        perfcast::merge_datasets(options.inputs, options.output);
+        for (const std::string& shard : perfcast::merge_datasets(options.inputs, options.output))
+            std::cerr << "warning: shard " << shard << " is not among these\n";
         print_summary(options.output, false);
     });
 }

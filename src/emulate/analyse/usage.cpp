@@ -347,10 +347,15 @@ private:
 
 unsigned dimensions_used(const Program& program) {
     unsigned dimensions = 0;
+    unsigned local_ids = 0;
     for (const Input& input : program.inputs) {
-        if (input.kind == Input::Kind::query && input.query <= Query::group_id)
-            dimensions = std::max(dimensions, input.index + 1);
+        if (input.kind != Input::Kind::query || input.query > Query::group_id) continue;
+        if (input.query == Query::local_id) local_ids |= 1U << input.index;
+        if (input.query != Query::local_id) dimensions = std::max(dimensions, input.index + 1);
     }
+    // All three local ids make the linear one, which built-ins such as the async copies use in any launch.
+    constexpr unsigned all_three = 0b111;
+    dimensions = std::max<unsigned>(dimensions, local_ids == all_three ? 1 : std::bit_width(local_ids));
     return dimensions;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/buffer_contents.hpp"
 #include "core/sampler_flags.hpp"
+#include "core/worker_pool.hpp"
 
 namespace perfcast::measuring {
 namespace {
@@ -63,6 +64,7 @@ void DeviceArgument::make_original(const DataType& element, std::uint64_t bytes)
     std::vector<std::byte> staging(std::min(bytes, staging_bytes));
     for (std::uint64_t offset = 0; offset < bytes; offset += staging.size()) {
         const auto piece = std::span(staging).first(std::min(staging.size(), bytes - offset));
+        WorkerPool::heartbeat();
         contents.read(offset, piece);
         driver_->queue().enqueueWriteBuffer(original_, CL_TRUE, offset, piece.size(), piece.data());
     }

@@ -79,12 +79,30 @@ std::string explain(const cl::Error& error) {
 Driver::Driver(const cl::Device& device)
     : device_(device), context_(device), queue_(context_, device, CL_QUEUE_PROFILING_ENABLE) {}
 
+bool Driver::has_extension(std::string_view name) const {
+    return device_.getInfo<CL_DEVICE_EXTENSIONS>().find(name) != std::string::npos;
+}
+
+bool Driver::can_compile() const {
+    // The name is new, so that no cache has it.
+    const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+    try {
+        std::ignore = build(fmt::format("kernel void probe{}() {{}}", now));
+        return true;
+    } catch (const Skip&) {
+        return false;
+    }
+}
+
 OpenClDevice Driver::describe() const {
     const cl_device_type type = device_.getInfo<CL_DEVICE_TYPE>();
     const bool is_cpu = (type & CL_DEVICE_TYPE_CPU) != 0;
+    std::string board;
+    if (has_extension("cl_amd_device_attribute_query")) device_.getInfo(CL_DEVICE_BOARD_NAME_AMD, &board);
     const cl::Kernel probe(build(flusher_code), "flush");
     return {
         .name = clean(device_.getInfo<CL_DEVICE_NAME>()),
+        .board = clean(board),
         .type = is_cpu                             ? "cpu"
                 : (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu"
                                                    : "other",
@@ -113,6 +131,7 @@ cl::Program Driver::build(const std::string& code, const std::string& options) c
 }
 
 double Driver::time(const cl::Kernel& kernel, const cl::NDRange& global, const cl::NDRange& local) const {
+    WorkerPool::heartbeat();
     cl::Event event;
     queue_.enqueueNDRangeKernel(kernel, cl::NullRange, global, local, nullptr, &event);
     event.wait();

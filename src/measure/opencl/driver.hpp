@@ -21,6 +21,9 @@ public:
     [[nodiscard]] const cl::CommandQueue& queue() const { return queue_; }
 
     [[nodiscard]] OpenClDevice describe() const;
+    [[nodiscard]] bool has_extension(std::string_view name) const;
+    /// It cannot where its cache or its temporary folder is full, whatever the kernel.
+    [[nodiscard]] bool can_compile() const;
 
     /// Throws `Skip` with the compiler's first error.
     [[nodiscard]] cl::Program build(const std::string& code, const std::string& options = "") const;

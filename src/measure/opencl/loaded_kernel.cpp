@@ -13,18 +13,23 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr unsigned most_growths = 3;
 constexpr unsigned most_warm_ups = 3;
-constexpr std::size_t least_repeats = 5;
+constexpr std::size_t least_repeats = 3;
+constexpr std::size_t least_stable_repeats = 5;
+/// A GPU lowers its clocks while a kernel is being compiled for it.
+constexpr Seconds time_to_wake{0.05};
 
 /// Build options cannot carry every macro body, such as one with blanks.
 std::string with_defines(const StoredKernel& kernel) {
-    std::string text;
+    std::string text = kernel.assumed_macros;
     for (const auto& [name, body] : kernel.defines) text += fmt::format("#define {} {}\n", name, body);
     return text + "#line 1\n" + kernel.code;
 }
 
 /// Most drivers have gone from OpenCL C 1.2 to 3.0 without 2.0, and have its features as options.
-cl::Kernel build(const Driver& driver, const std::string& code, const StoredKernel& kernel) {
+cl::Kernel build(const Driver& driver, const std::string& code, const StoredKernel& kernel,
+                 const char* extra = "") {
     std::vector<std::string> options = kernel.options;
+    options.emplace_back(extra);
     const auto attempt = [&] {
         return cl::Kernel(driver.build(code, fmt::to_string(fmt::join(options, " "))),
                           kernel.signature.name.c_str());
@@ -61,7 +66,9 @@ LoadedKernel::LoadedKernel(Driver& driver, StoredKernel kernel, bool to_measure)
     : driver_(&driver), stored_(std::move(kernel)), spare_(driver.context(), CL_MEM_READ_WRITE, spare_bytes) {
     if (to_measure) kernel_ = build(driver, with_defines(stored_), stored_);
     try {
-        if (!stored_.checker.empty()) checker_ = build(driver, stored_.checker, stored_);
+        // Its guards must not take so many registers that a group of 1,024 no longer fits.
+        const char* limit = driver.has_extension("cl_nv_compiler_options") ? "-cl-nv-maxrregcount=64" : "";
+        if (!stored_.checker.empty()) checker_ = build(driver, stored_.checker, stored_, limit);
     } catch (const Skip& skip) {
         if (!to_measure) throw;
         why_unchecked_ = fmt::format("its instrumented form does not build: {}", skip.what());
@@ -187,20 +194,24 @@ Json LoadedKernel::measure(const Json& request) {
     // The first run may include compiling, so the budget starts after it.
     const Seconds budget(request.at("budget").get<double>());
     const Seconds first(run(Cache::warm) / 1e6);
-    const auto start = Clock::now();
+    auto start = Clock::now();
+    const bool is_cpu = (driver_->device().getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0;
+    while (!is_cpu && !has_run_ && Clock::now() - start < std::min(time_to_wake, budget)) run(Cache::warm);
+    has_run_ = true;
+    start = Clock::now();
     for (unsigned i = 1; i < most_warm_ups && first * most_warm_ups * 4 < budget; ++i) run(Cache::warm);
 
     const Cache cache = parse_cache(launch.at("cache").get<std::string>());
     std::vector<double> times;
     const auto is_stable = [&] {
-        return times.size() >= least_repeats &&
+        return times.size() >= least_stable_repeats &&
                relative_spread(times) <= request.at("precision").get<double>() * std::sqrt(times.size());
     };
     do {
         const double time = run(cache);
         times.insert(std::ranges::upper_bound(times, time), time);
     } while (!is_stable() && times.size() < request.at("max_repeats").get<std::size_t>() &&
-             Clock::now() - start < budget);
+             (Clock::now() - start < budget || (times.size() < least_repeats && budget.count() > 0)));
 
     Json answer{{"timer", "events"},
                 {"time_us", std::max(std::round(quantile(times, 0.5) * 1e3), 1.0) / 1e3},

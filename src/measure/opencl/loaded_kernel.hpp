@@ -34,6 +34,7 @@ private:
     cl::Kernel checker_;
     std::string why_unchecked_ = "it has no instrumented form";
     cl::Buffer spare_;
+    bool has_run_ = false;
     std::vector<DeviceArgument> arguments_;
     cl::NDRange global_;
     cl::NDRange local_;

@@ -35,6 +35,10 @@ public:
         try {
             return carry_out(request);
         } catch (const Skip& skip) {
+            if (skip.reason() == "build_failed" && !driver_->can_compile())
+                return {{"skip", Skip("no_device",
+                                      fmt::format("the driver can build no kernel at all: {}", skip.what()))
+                                     .json()}};
             return {{"skip", skip.json()}};
         } catch (const Error& error) {
             return {{"skip", Skip(error).json()}};
