@@ -97,6 +97,21 @@ TEST(Instrument, LeavingAnArrayIsAStray) {
     }
 }
 
+TEST(Instrument, AMisalignedAccessIsAStrayUnlessItsStructIsPacked) {
+    const Source source = source_of(R"(typedef struct __attribute__((packed)) { char tag; int value; } Packed;
+        kernel void k(global char* bytes, global Packed* packed, int offset) {
+            *(global float4*)(bytes + offset) = vload4(0, (global float*)(bytes + 4)) + packed[2].value; })");
+    EXPECT_EQ(trace(source, "k", R"("offset": 16)", 64)["strays"], false);
+    EXPECT_EQ(trace(source, "k", R"("offset": 4)", 64)["strays"], true);
+}
+
+TEST(Instrument, AnIndexThatWasNeverSetDoesNotFit) {
+    const Source source =
+        source_of("kernel void k(global int* a, int n) { int at, other; if (n > 0) at = 2; a[at] = 1; }");
+    EXPECT_EQ(trace(source, "k", R"("n": 1)", 4)["reach"]["a"][0], 2);
+    EXPECT_LT(trace(source, "k", R"("n": 0)", 4)["reach"]["a"][0], 0);
+}
+
 TEST(Instrument, FollowsGenericPointersAndCalledKernels) {
     const Source source = source_of(R"(float get(const float* from, int at) { return from[at]; }
         kernel void inner(global float* out, float value) { out[get_global_id(0) + 2] = value; }

@@ -36,7 +36,7 @@ struct PlanOptions {
     Strategy strategy = Strategy::memory;
     std::uint64_t seed = 1;
     unsigned local_sizes = 4;
-    unsigned global_sizes = 50;          ///< for each local size
+    unsigned global_sizes = 50;  ///< for each local size
     /// Of scalars, which share each local size's global sizes. By default one for every 12 of those, up to 4.
     std::optional<unsigned> combinations;
     std::optional<unsigned> data_sizes;  ///< in each local size's sweep; by default a fifth of `global_sizes`

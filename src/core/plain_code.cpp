@@ -52,7 +52,9 @@ std::vector<KernelText> find_kernel_texts(std::string_view plain) {
         if (letter == '"' || letter == '\'' || letter == '#')
             at += until_unescaped(plain.substr(at), letter == '#' ? "\n" : std::string_view(&letter, 1));
         if (letter == '{' && depth++ == 0) body = at;
-        if (letter == '}' && depth > 0 && --depth == 0) {
+        const bool ends_body = letter == '}' && depth == 1;
+        if (letter == '}' && depth > 0) --depth;
+        if (ends_body) {
             if (auto kernel = read_kernel_head(plain.substr(start, body - std::min(start, body)))) {
                 kernel->whole = plain.substr(start, at + 1 - start);
                 kernels.push_back(std::move(*kernel));

@@ -123,8 +123,8 @@ void WorkerPool::become_child(int socket, pid_t parent) const {
     sigset_t interruptions;
     sigemptyset(&interruptions);
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&interruptions, signal);
-    sigprocmask(SIG_BLOCK, &interruptions,
-                nullptr);  // NOLINT(concurrency-mt-unsafe): a child has one thread.
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): a child has one thread.
+    sigprocmask(SIG_BLOCK, &interruptions, nullptr);
     lower_limit(RLIMIT_CORE, 0);
     if (socket != child_socket) {
         dup2(socket, child_socket);

@@ -19,8 +19,8 @@ constexpr std::size_t id_digits = 16;
 
 std::optional<Word> parse_id(std::string_view digits) {
     Word id = 0;
-    const char* end = digits.data() + digits.size();
-    return digits.size() == id_digits && std::from_chars(digits.data(), end, id, 16).ptr == end
+    const char* end = digits.end();
+    return digits.size() == id_digits && std::from_chars(digits.begin(), end, id, 16).ptr == end
                ? std::optional(id)
                : std::nullopt;
 }

@@ -130,6 +130,7 @@ std::string summary_text(const Json& summary) {
 void write_plot(const Json& summary, const std::filesystem::path& file) {
     std::vector<Bar> by_time;
     const Json histogram = summary.value("times", Json::object()).value("histogram", Json::array());
+    by_time.reserve(histogram.size());
     for (const Json& bin : histogram) {
         const double decades = std::log10(bin.at("from_us").get<double>());
         const bool has_label = histogram.size() <= 8 || std::abs(decades - std::round(decades)) < 1e-6;
@@ -139,6 +140,7 @@ void write_plot(const Json& summary, const std::filesystem::path& file) {
     }
     std::vector<Bar> by_share;
     const Json evenness = summary.value("evenness", Json{{"tenths_after", Json::array()}});
+    by_share.reserve(evenness.at("tenths_after").size());
     for (std::size_t i = 0; i < evenness.at("tenths_after").size(); ++i) {
         by_share.push_back({.before = evenness.at("tenths_before")[i],
                             .after = evenness["tenths_after"][i],

@@ -161,27 +161,27 @@ std::vector<std::string> read_families(std::vector<Input>& inputs) {
 
 }  // namespace
 
-void plan(std::span<const fs::path> paths, const fs::path& folder, const PlanOptions& options,
+void plan(std::span<const fs::path> inputs, const fs::path& dataset, const PlanOptions& options,
           const PlanningHost& host) {
     const Json settings = describe(generating::make_settings(options, host.device));
-    Inputs found(options);
-    for (const fs::path& path : paths) found.add(path);
-    std::vector<Input> inputs = found.take();
+    Inputs finder(options);
+    for (const fs::path& path : inputs) finder.add(path);
+    std::vector<Input> found = finder.take();
     // Over all the shards' kernels, so that they agree.
-    const std::vector<std::string> families = read_families(inputs);
+    const std::vector<std::string> families = read_families(found);
 
-    dataset::Writer dataset(folder);
-    if (options.measures_here && host.device) dataset.set_device(to_json(*host.device));
-    dataset.set_shard(options.shard);
-    dataset.log_step("plan", settings);
-    const dataset::IdSet done(dataset.file(Dataset::Part::planning));
+    dataset::Writer writer(dataset);
+    if (options.measures_here && host.device) writer.set_device(to_json(*host.device));
+    writer.set_shard(options.shard);
+    writer.log_step("plan", settings);
+    const dataset::IdSet done(writer.file(Dataset::Part::planning));
     std::vector<std::size_t> own;
     std::set<Word> seen;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-        if (seen.insert(inputs[i].hash).second && options.shard.owns(seen.size() - 1)) own.push_back(i);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        if (seen.insert(found[i].hash).second && options.shard.owns(seen.size() - 1)) own.push_back(i);
     }
     const auto unit = [&](std::size_t position) -> std::optional<generating::Unit> {
-        const Input& input = inputs[own[position]];
+        const Input& input = found[own[position]];
         const Word id = hash_text(settings["id"].get<std::string>(), input.hash);
         if (done.contains(id)) return std::nullopt;
         Json request{{"settings", settings}, {"record", input.record}, {"root", input.root.string()}};
@@ -190,7 +190,7 @@ void plan(std::span<const fs::path> paths, const fs::path& folder, const PlanOpt
         return generating::Unit{
             .id = id, .name = input.name, .family = families[own[position]], .request = std::move(request)};
     };
-    generating::run_planning(dataset, own.size(), unit, host, "planning");
+    generating::run_planning(writer, own.size(), unit, host, "planning");
 }
 
 }  // namespace perfcast

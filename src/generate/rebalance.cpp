@@ -38,14 +38,14 @@ const Json& settings_of(const Dataset& dataset, const Json& id) {
 
 }  // namespace
 
-void rebalance(const std::filesystem::path& folder, const PlanningHost& host) {
-    auto times = first_round_times(Dataset(folder));
-    dataset::Writer dataset(folder);
-    const dataset::IdSet done(dataset.file(Part::planning));
+void rebalance(const std::filesystem::path& dataset, const PlanningHost& host) {
+    auto times = first_round_times(Dataset(dataset));
+    dataset::Writer writer(dataset);
+    const dataset::IdSet done(writer.file(Part::planning));
     std::size_t count = 0;
-    dataset.for_each(Part::planning, [&](const Json& entry) { count += entry.contains("series") ? 1 : 0; });
+    writer.for_each(Part::planning, [&](const Json& entry) { count += entry.contains("series") ? 1 : 0; });
 
-    dataset::JournalReader entries(dataset.file(Part::planning));
+    dataset::JournalReader entries(writer.file(Part::planning));
     const auto unit = [&](std::size_t /*position*/) -> std::optional<generating::Unit> {
         Json entry;
         while (!entry.contains("series")) entry = entries.next().value();
@@ -61,17 +61,17 @@ void rebalance(const std::filesystem::path& folder, const PlanningHost& host) {
         }
         if (wanted.empty() || done.contains(id)) return std::nullopt;
 
-        const StoredKernel& kernel = dataset.kernel(entry.at("kernel_id"));
+        const StoredKernel& kernel = writer.kernel(entry.at("kernel_id"));
         const Json record{{"code", kernel.code}, {"defines", kernel.defines}, {"options", kernel.options}};
         return generating::Unit{.id = id,
                                 .name = kernel.source,
                                 .family = kernel.family,
-                                .request = {{"settings", settings_of(dataset, entry.at("settings"))},
+                                .request = {{"settings", settings_of(writer, entry.at("settings"))},
                                             {"record", record},
                                             {"kernel", kernel.signature.name},
                                             {"extend", wanted}}};
     };
-    generating::run_planning(dataset, count, unit, host, "rebalancing");
+    generating::run_planning(writer, count, unit, host, "rebalancing");
 }
 
 }  // namespace perfcast

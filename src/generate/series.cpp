@@ -1,5 +1,6 @@
 #include "generate/series.hpp"
 
+#include "core/reach_record.hpp"
 #include "core/text.hpp"
 #include "dataset/stored_kernel.hpp"
 #include "generate/grids.hpp"
@@ -52,8 +53,7 @@ std::optional<Lengths> Tracer::trace(const Drafter& drafter, Draft draft) {
             can_run_ = is_built_ && !skip.ends_worker();
             return std::nullopt;
         }
-        if (answer.at("strays"))
-            throw Skip("out_of_bounds", "an access leaves an array or an image, or belongs to no buffer");
+        if (answer.at("strays")) throw Skip("out_of_bounds", stray_message);
 
         Lengths lengths(parameters.size());
         bool fits = true;

@@ -39,6 +39,19 @@ bool is_indirect(const Expr* lvalue) {
     return unary != nullptr && unary->getOpcode() == clang::UO_Deref;
 }
 
+/// Whether an lvalue lies in a struct that does not align its fields.
+bool is_packed(const Expr* lvalue) {
+    lvalue = lvalue->IgnoreParens();
+    if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(lvalue))
+        return indexed_object(*subscript) != nullptr && is_packed(indexed_object(*subscript));
+    const auto* member = dyn_cast<clang::MemberExpr>(lvalue);
+    if (member == nullptr) return false;
+    const auto* record = llvm::cast<clang::Decl>(member->getMemberDecl()->getDeclContext());
+    return member->getMemberDecl()->hasAttr<clang::PackedAttr>() || record->hasAttr<clang::PackedAttr>() ||
+           record->hasAttr<clang::MaxFieldAlignmentAttr>() ||
+           (!member->isArrow() && is_packed(member->getBase()));
+}
+
 /// Events and the like are no memory that a kernel can index.
 bool is_data(QualType type) {
     const clang::Type* element = type->getBaseElementTypeUnsafe();
@@ -105,13 +118,15 @@ void Guards::wrap(const Expr& expression, const std::string& opening, const std:
     after(expression, closing);
 }
 
-std::string Guards::open_guard(QualType pointee, std::uint64_t bytes, const std::string& example) {
+std::string Guards::open_guard(QualType pointee, std::uint64_t bytes, const std::string& example,
+                               bool is_aligned) {
     if (bytes > spare_bytes) cannot_guard(fmt::format("a single access of {} bytes", bytes));
     const Space space = space_of(pointee);
     std::uint64_t& widest = needs_.widest_access[static_cast<std::size_t>(space)];
     widest = std::max(widest, bytes);
-    return fmt::format("({}){}(perfcast, {}, ", spell(context_->getPointerType(pointee), example),
-                       guard_name(space), bytes);
+    return fmt::format("({}){}(perfcast, {}, {}, ", spell(context_->getPointerType(pointee), example),
+                       guard_name(space), bytes,
+                       is_aligned && !pointee->isIncompleteType() ? context_->getTypeAlign(pointee) / 8 : 1);
 }
 
 void Guards::walk(const clang::Stmt* statement, Use use) {
@@ -157,7 +172,12 @@ void Guards::walk_children(const clang::Stmt& statement) {
         for (const clang::Decl* declaration : declarations->decls()) {
             // Other initialisers are worked out when compiling, so they can call no guard.
             const auto* variable = dyn_cast<clang::VarDecl>(declaration);
-            if (variable != nullptr && variable->hasLocalStorage()) walk(variable->getInit(), Use::access);
+            if (variable == nullptr || !variable->hasLocalStorage()) continue;
+            walk(variable->getInit(), Use::access);
+            // An index that was never set is whatever a device left there, so it must not happen to fit.
+            if (!variable->hasInit() && !variable->hasAttrs() && variable->getType()->isIntegerType() &&
+                space_of(variable->getType()) == Space::private_)
+                rewriter_->InsertTextAfterToken(variable->getLocation(), " = -123456789");
         }
         return;
     }
@@ -176,7 +196,7 @@ void Guards::walk_lvalue(const Expr& lvalue, Use use) {
                             is_data(lvalue.getType());
     if (is_guarded)
         before(lvalue, fmt::format("(*{}(ulong)&", open_guard(lvalue.getType(), size_of(lvalue.getType()),
-                                                              "&" + text_of(lvalue))));
+                                                              "&" + text_of(lvalue), !is_packed(&lvalue))));
 
     const Use of_whole = use == Use::address || is_lane ? use : Use::part;
     const auto* member = dyn_cast<clang::MemberExpr>(&lvalue);

@@ -54,8 +54,9 @@ private:
     void walk_copy(const clang::CallExpr& call, llvm::StringRef name);
     void walk_image_access(const clang::CallExpr& call);
 
-    /// The start of "(T*)guard(context, bytes, ", for a pointer like `example`.
-    std::string open_guard(clang::QualType pointee, std::uint64_t bytes, const std::string& example);
+    /// The start of "(T*)guard(context, bytes, alignment, ", for a pointer like `example`.
+    std::string open_guard(clang::QualType pointee, std::uint64_t bytes, const std::string& example,
+                           bool is_aligned = true);
     [[nodiscard]] clang::CharSourceRange range_of(const clang::Expr& expression) const;
     [[nodiscard]] std::string text_of(const clang::Expr& expression) const;
     void before(const clang::Expr& expression, const std::string& text);

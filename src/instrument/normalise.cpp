@@ -16,7 +16,7 @@ std::string normalise(std::string_view code) {
     style.AllowShortLoopsOnASingleLine = false;
     style.DerivePointerAlignment = false;
 
-    const std::string plain = plain_code(code);
+    std::string plain = plain_code(code);
     const clang::tooling::Range whole(0, static_cast<unsigned>(plain.size()));
     auto formatted =
         clang::tooling::applyAllReplacements(plain, clang::format::reformat(style, plain, whole));

@@ -12,7 +12,8 @@ constexpr auto space_names =
 constexpr std::string_view declarations = R"(// Instrumented by perfgen. Each kernel takes two more buffers:
 //   perfcast_record  a perfcast_reach for each original parameter, and one more. Set each buffer's `bytes`, every
 //                    `lowest` to INT_MAX and every `highest` to INT_MIN. Afterwards they bound the elements that were
-//                    accessed, and the last `highest` is 1 if an access left an array or an image, or had no buffer.
+//                    accessed, and the last `highest` is 1 if an access left an array or an image, was misaligned,
+//                    or had no buffer.
 //   perfcast_spare   {spare} bytes, which take the accesses that are out of bounds.
 typedef struct {{ long bytes; int lowest, highest; }} perfcast_reach;
 
@@ -45,10 +46,12 @@ int perfcast_element(long offset, long size)
     return index < INT_MIN ? INT_MIN : index > INT_MAX ? INT_MAX : (int)index;
 }}
 
-ulong perfcast_guard(perfcast_context* c, int bits, ulong spare, long bytes, ulong address)
+ulong perfcast_guard(perfcast_context* c, int bits, ulong spare, long bytes, int alignment, ulong address)
 {{
     uint region = (uint)(address >> (bits - 10)) - 1;
-    if (region >= {regions} || c->element_bytes[region] == 0) {{
+    // A GPU faults on a misaligned access.
+    bool is_misaligned = region < c->parameters && (address & (alignment - 1)) != 0;
+    if (region >= {regions} || c->element_bytes[region] == 0 || is_misaligned) {{
         perfcast_stray(c);
         return spare;
     }}
@@ -68,9 +71,9 @@ ulong perfcast_guard(perfcast_context* c, int bits, ulong spare, long bytes, ulo
 )";
 
 constexpr std::string_view space_guard = R"(
-ulong {name}(perfcast_context* c, long bytes, ulong address)
+ulong {name}(perfcast_context* c, long bytes, int alignment, ulong address)
 {{
-    return perfcast_guard(c, {bits}, c->spare[{spare}], bytes, address);
+    return perfcast_guard(c, {bits}, c->spare[{spare}], bytes, alignment, address);
 }}
 )";
 
@@ -106,8 +109,8 @@ event_t {name}({to} {type}* to, const {from} {type}* from, size_t count, {stride
 {{
     long packed = min((ulong)count, 1UL << 31) * sizeof({type});
     long spread = packed + (packed - sizeof({type})) * (min((ulong){stride}, 1UL << 24) - 1);
-    ulong safe_to = count ? perfcast_{to}(c, {to_bytes}, (ulong)to) : c->spare[{to_spare}];
-    ulong safe_from = count ? perfcast_{from}(c, {from_bytes}, (ulong)from) : c->spare[{from_spare}];
+    ulong safe_to = count ? perfcast_{to}(c, {to_bytes}, sizeof({type}), (ulong)to) : c->spare[{to_spare}];
+    ulong safe_from = count ? perfcast_{from}(c, {from_bytes}, sizeof({type}), (ulong)from) : c->spare[{from_spare}];
     if (safe_to == c->spare[{to_spare}] || safe_from == c->spare[{from_spare}])
         count = 0;
     return async_work_group_{strided}copy(({to} {type}*)safe_to, (const {from} {type}*)safe_from, count, {stride_argument}event);

@@ -18,7 +18,7 @@ enum class Space : std::uint8_t { global, constant, local, private_, generic };
 
 inline constexpr unsigned most_regions = 1022;
 
-/// "perfcast_global": (context, bytes, address) to an address that is safe to use.
+/// "perfcast_global": (context, bytes, alignment, address) to an address that is safe to use.
 std::string guard_name(Space space);
 
 /// The made-up address of `region`, whose real one is the expression that follows. Two ')' end it.

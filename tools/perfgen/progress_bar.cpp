@@ -1,5 +1,6 @@
 #include "progress_bar.hpp"
 
+#include <cmath>
 #include <iostream>
 
 #include <fmt/format.h>
@@ -13,7 +14,7 @@ constexpr std::chrono::milliseconds terminal_interval{100};
 constexpr std::chrono::milliseconds log_interval{30'000};
 
 std::string format_duration(double seconds) {
-    const auto whole = static_cast<std::uint64_t>(seconds + 0.5);
+    const auto whole = std::llround(seconds);
     if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
     return whole >= 60 ? fmt::format("{}m{:02}s", whole / 60, whole % 60) : fmt::format("{}s", whole);
 }

@@ -128,8 +128,7 @@ Json LoadedKernel::trace(const Json& request) {
 
 /// Lengthens the buffers that the launch overran, where the plan allows. Returns whether there were any.
 bool LoadedKernel::grow(Json& launch, const std::vector<ReachRecord>& reach) const {
-    if (reach.back().highest > 0)
-        throw Skip("out_of_bounds", "an access leaves an array or an image, or belongs to no buffer");
+    if (reach.back().highest > 0) throw Skip("out_of_bounds", stray_message);
     std::string overrun;
     std::uint64_t total = 0;
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
