@@ -251,7 +251,10 @@ TEST_F(Plan, TheSuitesLaunchesAreAllAdopted) {
     options.like = "v100";
     plan(inputs, path(), options, {});
     EXPECT_EQ(entries_of(path(), Part::plan).size(), records) << summary_text(summarise(Dataset(path())));
-    EXPECT_GE(entries_of(path(), Part::kernels).size(), 60U);
+    const Json summary = summarise(Dataset(path()));
+    EXPECT_GE(summary["kernels"], 60);
+    EXPECT_EQ(summary["kernels"], summary["kernels_planned"])
+        << "a kernel counts once for each set of macros";
 }
 
 TEST(Rebalance, FillsTheGapsAmongTheLongTimes) {

@@ -89,7 +89,7 @@ private:
         std::uint64_t rows = 0;
     };
     struct Attempts {
-        std::string id;                     ///< where any strategy could plan it
+        std::set<std::string> ids;  ///< one for each set of macros that any strategy could plan it with
         std::map<std::string, Json> skips;  ///< by strategy: the latest, or null
     };
     struct SeriesTimes {
@@ -143,15 +143,16 @@ private:
         if (!entry.contains("skip")) kernels.erase("");
         Attempts& own = kernels[entry.at("kernel")];
         own.skips[entry.at("strategy")] = entry.value("skip", Json());
-        if (entry.contains("kernel_id")) own.id = entry["kernel_id"];
+        if (entry.contains("kernel_id")) own.ids.insert(entry["kernel_id"].get<std::string>());
     }
 
     void count_attempts() {
         for (const auto& [source, kernels] : attempts_) {
             for (const auto& [name, own] : kernels) {
                 for (const auto& [strategy, skip] : own.skips) {
-                    by_strategy_[strategy].kernels.insert(own.id.empty() ? fmt::format("{}:{}", source, name)
-                                                                         : own.id);
+                    std::set<std::string>& tried = by_strategy_[strategy].kernels;
+                    tried.insert(own.ids.begin(), own.ids.end());
+                    if (own.ids.empty()) tried.insert(fmt::format("{}:{}", source, name));
                     if (!skip.is_null()) count_skip(json_["kernel_skips"], skip, source);
                 }
             }

@@ -47,15 +47,16 @@ std::string without_other_kernels(const StoredKernel& kernel) {
     const std::string plain = plain_code(kernel.code);
     const auto words = split(plain, " \t\n(){};");
     std::string code;
-    const char* kept = plain.data();
+    std::size_t kept = 0;
     for (const KernelText& other : find_kernel_texts(plain)) {
         if (other.name == kernel.signature.name || kernel.signature.name.empty() ||
             std::ranges::count(words, other.name) > 1)
             continue;
-        code.append(kept, other.whole.data());
-        kept = other.whole.data() + other.whole.size();
+        const auto start = static_cast<std::size_t>(other.whole.begin() - std::string_view(plain).begin());
+        code.append(plain, kept, start - kept);
+        kept = start + other.whole.size();
     }
-    return code.append(kept, plain.data() + plain.size());
+    return code.append(plain, kept);
 }
 
 class LlmperfLines {

@@ -9,7 +9,7 @@ namespace {
 std::string_view take_name(llvm::StringRef& text) {
     std::size_t length = 0;
     if (text.consumeInteger(10, length)) return {};
-    const std::string_view name(text.data(), std::min(length, text.size()));
+    const std::string_view name = text.take_front(length);
     text = text.substr(length);
     return name;
 }
