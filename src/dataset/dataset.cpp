@@ -1,6 +1,7 @@
 #include "perfcast/dataset.hpp"
 
 #include "core/files.hpp"
+#include "core/hash.hpp"
 #include "core/parse_json.hpp"
 #include "core/text.hpp"
 #include "dataset/journal.hpp"
@@ -53,7 +54,7 @@ bool Dataset::has_kernel(const std::string& id) {
     if (kernel_offsets_.contains(id)) return true;
     dataset::JournalReader reader(file(Part::kernels), indexed_bytes_);
     while (const auto next = reader.next_id()) {
-        kernel_offsets_.emplace(fmt::format("{:016x}", *next), indexed_bytes_);
+        kernel_offsets_.emplace(to_hex(*next), indexed_bytes_);
         indexed_bytes_ = reader.offset();
     }
     return kernel_offsets_.contains(id);

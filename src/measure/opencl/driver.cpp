@@ -96,14 +96,13 @@ bool Driver::can_compile() const {
 
 OpenClDevice Driver::describe() const {
     const cl_device_type type = device_.getInfo<CL_DEVICE_TYPE>();
-    const bool is_cpu = (type & CL_DEVICE_TYPE_CPU) != 0;
     std::string board;
     if (has_extension("cl_amd_device_attribute_query")) device_.getInfo(CL_DEVICE_BOARD_NAME_AMD, &board);
     const cl::Kernel probe(build(flusher_code), "flush");
     return {
         .name = clean(device_.getInfo<CL_DEVICE_NAME>()),
         .board = clean(board),
-        .type = is_cpu                             ? "cpu"
+        .type = is_cpu()                           ? "cpu"
                 : (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu"
                                                    : "other",
         .vendor = clean(device_.getInfo<CL_DEVICE_VENDOR>()),
@@ -142,9 +141,8 @@ double Driver::time(const cl::Kernel& kernel, const cl::NDRange& global, const c
 
 void Driver::flush_caches() {
     if (flushed_() == nullptr) {
-        const bool is_cpu = (device_.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0;
         const std::uint64_t wanted = std::max<std::uint64_t>(
-            2 * device_.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>(), is_cpu ? least_flush : least_gpu_flush);
+            2 * device_.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>(), is_cpu() ? least_flush : least_gpu_flush);
         const std::uint64_t bytes =
             std::min<std::uint64_t>(wanted, device_.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()) / least_flush *
             least_flush;

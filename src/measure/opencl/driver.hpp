@@ -21,6 +21,9 @@ public:
     [[nodiscard]] const cl::CommandQueue& queue() const { return queue_; }
 
     [[nodiscard]] OpenClDevice describe() const;
+    [[nodiscard]] bool is_cpu() const {
+        return (device_.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0;
+    }
     [[nodiscard]] bool has_extension(std::string_view name) const;
     /// It cannot where its cache or its temporary folder is full, whatever the kernel.
     [[nodiscard]] bool can_compile() const;

@@ -194,8 +194,8 @@ Json LoadedKernel::measure(const Json& request) {
     const Seconds budget(request.at("budget").get<double>());
     const Seconds first(run(Cache::warm) / 1e6);
     auto start = Clock::now();
-    const bool is_cpu = (driver_->device().getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0;
-    while (!is_cpu && !has_run_ && Clock::now() - start < std::min(time_to_wake, budget)) run(Cache::warm);
+    while (!has_run_ && !driver_->is_cpu() && Clock::now() - start < std::min(time_to_wake, budget))
+        run(Cache::warm);
     has_run_ = true;
     start = Clock::now();
     for (unsigned i = 1; i < most_warm_ups && first * most_warm_ups * 4 < budget; ++i) run(Cache::warm);
