@@ -25,7 +25,7 @@ void export_dataset(Dataset& dataset, ExportFormat format, std::ostream& output,
 /// Adds the rows of a file in LLMPerf's format, or of a folder of them: JSONL, gzipped or not, or Parquet.
 /// `device` is the profile that they were measured on, where that is known.
 /// A row that cannot be read is an error, and then nothing is added.
-void import_llmperf(const std::filesystem::path& input, const std::filesystem::path& dataset,
+void import_llmperf(const std::filesystem::path& input, const std::filesystem::path& folder,
                     std::string_view device = "");
 
 }  // namespace perfcast
