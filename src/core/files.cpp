@@ -6,8 +6,10 @@
 #include <system_error>
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include "core/stream_file.hpp"
 #include "core/text.hpp"
 
 namespace perfcast {
@@ -107,6 +109,54 @@ void normalise_line_ends(std::string& text) {
     if (text.ends_with('\x1A')) text.pop_back();
 }
 
+constexpr std::string_view draft_suffix = ".part";
+
+bool is_special(const std::filesystem::file_status& status) {
+    return std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
+}
+
+void write_file(const std::filesystem::path& path, bool in_place,
+                const std::function<void(const AppendBytes&)>& produce) {
+    const std::string draft =
+        in_place ? path.string() : fmt::format("{}.{}{}", path.string(), getpid(), draft_suffix);
+    const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (file < 0) refuse_to_write(path);
+    // The lock dies with us, and so tells whether a draft is abandoned, even from another machine.
+    if (!in_place) flock(file, LOCK_EX | LOCK_NB);
+    try {
+        produce([&](std::string_view bytes) {
+            if (!write_all(file, bytes)) refuse_to_write(path);
+        });
+        if (!in_place && (fsync(file) != 0 || rename(draft.c_str(), path.c_str()) != 0))
+            refuse_to_write(path);
+    } catch (...) {
+        close(file);
+        if (!in_place) unlink(draft.c_str());
+        throw;
+    }
+    close(file);
+}
+
+bool is_draft_of(const std::filesystem::path& path, const std::filesystem::path& other) {
+    const std::string process = other.stem().extension();
+    return other.extension() == draft_suffix && other.stem().stem() == path.filename() &&
+           process.size() > 1 && process.find_first_not_of("0123456789", 1) == std::string::npos;
+}
+
+void remove_abandoned_drafts(const std::filesystem::path& path) {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(
+             std::filesystem::absolute(path, ignored).parent_path(), ignored)) {
+        if (!is_draft_of(path, entry.path()) || !entry.is_regular_file(ignored)) continue;
+        // An empty draft may be about to be locked.
+        if (entry.file_size(ignored) == 0) continue;
+        const int file = open(entry.path().c_str(), O_WRONLY | O_CLOEXEC);
+        if (file < 0) continue;
+        if (flock(file, LOCK_EX | LOCK_NB) == 0) unlink(entry.path().c_str());
+        close(file);
+    }
+}
+
 }  // namespace
 
 std::string read_file(const std::filesystem::path& path, std::string_view what, std::uint64_t max_bytes) {
@@ -146,19 +196,14 @@ bool is_wide_text(std::string_view bytes) {
 
 void replace_file(const std::filesystem::path& path, std::string_view bytes) {
     // Renaming over a device or a link, such as /dev/stdout, would replace it.
-    const auto status = std::filesystem::symlink_status(path);
-    const bool in_place = std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
-    const std::string draft = in_place ? path.string() : fmt::format("{}.{}.part", path.string(), getpid());
-    const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (file < 0) refuse_to_write(path);
-    const bool is_written = write_all(file, bytes) &&
-                            (in_place || (fsync(file) == 0 && rename(draft.c_str(), path.c_str()) == 0));
-    const int cause = errno;
-    close(file);
-    if (is_written) return;
-    if (!in_place) unlink(draft.c_str());
-    errno = cause;
-    refuse_to_write(path);
+    write_file(path, is_special(std::filesystem::symlink_status(path)),
+               [&](const AppendBytes& append) { append(bytes); });
+}
+
+void stream_file(const std::filesystem::path& path, const std::function<void(const AppendBytes&)>& produce) {
+    remove_abandoned_drafts(path);
+    std::error_code ignored;
+    write_file(path, is_special(std::filesystem::status(path, ignored)), produce);
 }
 
 bool write_all(int file, std::string_view bytes) {
