@@ -1,0 +1,34 @@
+// How well predicted times agree with measured ones.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "perfcast/launch.hpp"
+
+namespace perfcast {
+
+struct ScoredRow {
+    std::string kernel;  ///< a name for people, which no other kernel has
+    std::string family;
+    double work_items = 0;
+    double data_bytes = 0;  ///< of all its buffers
+    double measured_us = 0;
+    std::optional<double> predicted_us;
+    std::string failure;   ///< why there is no prediction
+    bool is_seen = false;  ///< the model was trained on its family
+};
+
+/// The errors, overall and by kernel. docs/perftrain.md lists the fields.
+Json score(std::span<const ScoredRow> rows);
+/// A score for people.
+std::string score_text(const Json& score);
+
+/// Draws predicted against measured times, and time against data size, as SVG files in `folder`. With the
+/// metrics log of a model, it also draws the learning curve.
+void write_score_plots(std::span<const ScoredRow> rows, const std::filesystem::path& folder,
+                       const std::filesystem::path& metrics_log = {});
+
+}  // namespace perfcast
