@@ -66,5 +66,59 @@ TEST(Score, ReportsTheWorstKernelsAndCommonestFailures) {
     EXPECT_FALSE(mentions(text, {"k4 !"}));
 }
 
+TEST(ScorePlots, DrawsTheKernelsWithMostSizesInASmallFile) {
+    std::vector<ScoredRow> rows;
+    for (int kernel = 1; kernel <= 13; ++kernel) {
+        for (int i = 0; i < 1300; ++i)
+            rows.push_back(row("k" + std::to_string(kernel) + "<&\xFF", 1 + (i % kernel), 5));
+    }
+    const Folder folder;
+    const std::filesystem::path plots = folder.path() / "new/plots";
+    write_score_plots(rows, plots, folder.path() / "no log");
+    const std::string sizes = read_bytes(plots / "time_vs_size.svg");
+    EXPECT_TRUE(mentions(sizes, {">k13&lt;&amp;\uFFFD<", ">k2&lt;", ">4 KiB<", ">10.0 µs<"}));
+    EXPECT_FALSE(mentions(sizes, {">k1&lt;"}));
+    EXPECT_TRUE(mentions(read_bytes(plots / "predicted_vs_measured.svg"), {"16900 rows"}));
+    EXPECT_LT(std::filesystem::file_size(plots / "predicted_vs_measured.svg"), 5000U);
+    EXPECT_FALSE(std::filesystem::exists(plots / "learning_curve.svg"));
+    EXPECT_TRUE(refuses([&] { write_score_plots(rows, plots / "time_vs_size.svg"); }, ErrorCode::file_error,
+                        {"cannot create"}));
+}
+
+TEST(ScorePlots, DrawsDegenerateRows) {
+    const Folder folder;
+    for (const auto& [rows, note] : std::vector<std::pair<std::vector<ScoredRow>, std::string>>{
+             {{}, ">0 rows<"},
+             {{row("a", 5, 5)}, ">1 row<"},
+             {{row("a", 5, {}), row("a", 0, 1), row("a", 5, NAN)}, "3 without a prediction"},
+             {{row("a", 5, -1), row("a", 5, 1e308)}, "2 off the scale"}}) {
+        write_score_plots(rows, folder.path());
+        const std::string svg = read_bytes(folder.path() / "predicted_vs_measured.svg") +
+                                read_bytes(folder.path() / "time_vs_size.svg");
+        EXPECT_TRUE(mentions(svg, {note}));
+        EXPECT_FALSE(mentions(svg, {"nan"}) || mentions(svg, {"inf"})) << note;
+    }
+}
+
+TEST(ScorePlots, DrawsAResumedRunLikeAnUnbrokenOne) {
+    const Folder folder;
+    const auto curve_of = [&](const Words& lines) {
+        folder.write("log", joined(lines));
+        write_score_plots(sample, folder.path(), folder.path() / "log");
+        return read_bytes(folder.path() / "learning_curve.svg");
+    };
+    const Words log{
+        R"({"step": 0, "epoch": 0, "validation_loss": 3, "validation_mape_pct": 900, "is_best": true})",
+        R"({"step": 1, "epoch": 0.5, "loss": 2, "mape_pct": null})",
+        R"({"step": 2, "epoch": 1, "loss": 1, "mape_pct": 88})",
+        R"({"step": 2, "epoch": 1, "validation_loss": 1.2, "validation_mape_pct": 61, "is_best": true})"};
+    const std::string curve = curve_of(log);
+    EXPECT_TRUE(mentions(curve, {"<polyline", ">100%<", ">500%<"}));
+    EXPECT_EQ(curve_of({log[0], log[1], R"({"step": 2, "epoch": 1, "loss": 7})", R"({"step": 2, "ep)", log[1],
+                        log[2], log[3]}),
+              curve);
+    EXPECT_TRUE(mentions(curve_of({}), {"nothing was logged"}));
+}
+
 }  // namespace
 }  // namespace perfcast::test

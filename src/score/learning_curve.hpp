@@ -1,0 +1,13 @@
+// A picture of a training run.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace perfcast::scoring {
+
+/// SVG from the text of a metrics log. Lines that cannot be read are passed over, since a run may have been
+/// killed in the middle of one.
+std::string learning_curve(std::string_view log);
+
+}  // namespace perfcast::scoring
