@@ -38,12 +38,10 @@ const AddedToken* AddedTokens::longest_at(std::string_view text) const {
 }
 
 bool AddedTokens::stands_alone(std::string_view text, std::size_t start, std::size_t stop) {
-    std::size_t before = start;
-    while (before > 0 && is_continuation(text[--before])) continue;
-    std::size_t after = stop;
-    while (after < text.size() && (after == stop || is_continuation(text[after]))) ++after;
+    std::size_t before = start == 0 ? 0 : start - 1;
+    while (before > 0 && is_continuation(text[before])) --before;
     return !word_letter_.find(text.substr(before, start - before)) &&
-           !word_letter_.find(text.substr(stop, after - stop));
+           !word_letter_.find(text.substr(stop, next_letter(text, stop) - stop));
 }
 
 void AddedTokens::split(std::string_view text, const TakeText& take_text, const TakeToken& take_token) {

@@ -17,6 +17,13 @@ constexpr bool is_continuation(char byte) {
     return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
 }
 
+/// Where the letter after the one at `at` starts, or the end of the text.
+constexpr std::size_t next_letter(std::string_view text, std::size_t at) {
+    if (at < text.size()) ++at;
+    while (at < text.size() && is_continuation(text[at])) ++at;
+    return at;
+}
+
 /// The length of the longest prefix that is strictly valid UTF-8, as PCRE2 needs its input to be.
 std::size_t valid_utf8_length(std::string_view bytes);
 

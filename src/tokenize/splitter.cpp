@@ -18,7 +18,7 @@ void isolate(Pattern& pattern, std::string_view text, const TakeText& take) {
         if (done < start) take(text.substr(done, start - done));
         from = done = start + match->size();
         if (match->empty()) {
-            while (++from < text.size() && is_continuation(text[from])) continue;
+            from = next_letter(text, from);
         } else {
             take(*match);
         }
