@@ -1,0 +1,15 @@
+// Pretrained models from the Hugging Face hub, kept in the cache that its own clients use.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "perfcast/dataset.hpp"
+
+namespace perfcast::learn {
+
+/// The folder with a model's config, tokenizer and weights. `name` is that folder, or "owner/model" with an
+/// optional "@revision". `progress` counts each file's bytes.
+std::filesystem::path find_pretrained(std::string_view name, const Progress& progress = {});
+
+}  // namespace perfcast::learn

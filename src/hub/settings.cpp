@@ -1,0 +1,80 @@
+#include "hub/settings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <initializer_list>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace perfcast::learn {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The first of them that is set and not empty.
+std::string variable(std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+        const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets variables.
+        if (text != nullptr && !trim(text).empty()) return std::string(trim(text));
+    }
+    return "";
+}
+
+fs::path path_from(std::initializer_list<const char*> names, const fs::path& otherwise) {
+    const std::string text = variable(names);
+    if (text.empty()) return otherwise;
+    return text == "~" || text.starts_with("~/") ? variable({"HOME"}) + text.substr(1) : text;
+}
+
+std::chrono::seconds timeout_from(const char* name) {
+    // libcurl refuses more than 24 days, and people write huge numbers to mean "never".
+    constexpr double longest = 24 * 60 * 60;
+    const std::string text = variable({name});
+    if (text.empty()) return std::chrono::seconds(10);
+    char* end = nullptr;
+    const double seconds = std::strtod(text.c_str(), &end);
+    if (*end != '\0' || std::isnan(seconds) || seconds <= 0) {
+        refuse(ErrorCode::download_error, "{} is '{}'; set it to a number of seconds above 0", name,
+               excerpt(text));
+    }
+    return std::chrono::seconds(static_cast<long>(std::ceil(std::min(seconds, longest))));
+}
+
+std::string find_token(const fs::path& home) {
+    std::string token = variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
+    const fs::path file = path_from({"HF_TOKEN_PATH"}, home / "token");
+    if (token.empty()) {
+        try {
+            token = trim(decode_text(read_file(file, "token file")));
+        } catch (const Error&) {
+            // In a shared HF_HOME the file may be someone else's, and most models need none.
+            return "";
+        }
+    }
+    if (std::ranges::any_of(token, [](unsigned char letter) { return letter <= ' ' || letter > '~'; })) {
+        refuse(ErrorCode::download_error,
+               "the token in HF_TOKEN or '{}' is not one word of ASCII; copy it again", file.string());
+    }
+    return token;
+}
+
+}  // namespace
+
+HubSettings read_hub_settings() {
+    const fs::path caches = path_from({"XDG_CACHE_HOME"}, path_from({"HOME"}, ".") / ".cache");
+    const fs::path home = path_from({"HF_HOME"}, caches / "huggingface");
+    std::string endpoint = variable({"HF_ENDPOINT"});
+    while (endpoint.ends_with('/')) endpoint.pop_back();
+    const std::string offline = to_lower(variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}));
+    return {.endpoint = endpoint.empty() ? "https://huggingface.co" : endpoint,
+            .cache = path_from({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub"),
+            .token = find_token(home),
+            .certificates = variable({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}),
+            .offline = offline == "1" || offline == "on" || offline == "yes" || offline == "true",
+            .lookup_timeout = timeout_from("HF_HUB_ETAG_TIMEOUT"),
+            .download_timeout = timeout_from("HF_HUB_DOWNLOAD_TIMEOUT")};
+}
+
+}  // namespace perfcast::learn
