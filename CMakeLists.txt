@@ -3,6 +3,8 @@ project(perfcast VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Predicts a GPU kernel's time, and explains it, without the GPU")
 
 option(PERFCAST_BUILD_PERFGEN "Build perfgen and its libraries, which need OpenCL" ${PROJECT_IS_TOP_LEVEL})
+option(PERFCAST_BUILD_PERFTRAIN "Build perftrain and its library, which need perfgen's, libtorch and MPI"
+  ${PERFCAST_BUILD_PERFGEN})
 option(PERFCAST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PERFCAST_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -23,6 +23,11 @@ dependencies:
   - ocl-icd
   - opencl-headers
   - clhpp
+  - libtorch>=2.10=cpu*
+  - pcre2
+  - libcurl
+  - openssl
+  - openmpi
   # Tests
   - gtest
   # Linters

@@ -63,9 +63,7 @@ def replay(options: argparse.Namespace, kernel: Json, rows: list[Json]) -> str |
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = harness.make_plain_parser(__doc__)
     parser.add_argument("dataset", type=Path, help="a folder that perfgen wrote")
     stored.add_perfgen_option(parser)
     parser.add_argument("--oclgrind", type=harness.program, default="oclgrind")

@@ -7,6 +7,7 @@ import random
 import select
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from collections import Counter, deque
@@ -37,10 +38,20 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def make_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def output_of(tool: str, *arguments: str | Path) -> str:
+    """Runs one of the built tools, whose messages pass through."""
+    command = [program(str(ROOT / "build" / "bin" / tool)), *arguments]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def make_plain_parser(description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+
+
+def make_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = make_plain_parser(description)
     parser.add_argument(
         "--binary",
         type=program,

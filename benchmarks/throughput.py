@@ -8,7 +8,6 @@ tenth launch. Both find the driver's cache of built kernels warm. Launches are s
 are, so this compares the harnesses and not the device. Exits with 1 where the target is missed.
 """
 
-import argparse
 import json
 import os
 import socket
@@ -68,9 +67,7 @@ def rate_with_perfgen(worker: str, plan: Path) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = harness.make_plain_parser(__doc__)
     stored.add_perfgen_option(parser)
     parser.add_argument("--rounds", type=harness.positive, default=3, help="(default: 3)")
     parser.add_argument("--max-time", default="0.001", help="of one run, in seconds (default: 0.001)")

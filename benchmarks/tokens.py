@@ -7,7 +7,6 @@ tokenizer.json and once as vocab.json with merges.txt and added_tokens.json. Nee
 downloads GPT-2's tokenizer. Exits with 1 where any id differs.
 """
 
-import argparse
 import json
 import subprocess
 import sys
@@ -56,9 +55,7 @@ def compare(form: str, folder: Path, binary: str, files: list[Path]) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = harness.make_plain_parser(__doc__)
     parser.add_argument("corpus", type=Path, help="a folder of .cl files")
     parser.add_argument("--count", type=harness.positive, default=1000, help="of files (default: 1000)")
     parser.add_argument("--seed", type=int, default=1, help="of the sample (default: 1)")

@@ -10,7 +10,7 @@ target_compile_options(perfcast_clang INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-cp
 
 # Clang's imported archives name the shared LLVM as their dependency, so take their files alone.
 set(static_clang "")
-foreach(part CodeGen Frontend Driver Parse Serialization Sema APINotes Edit Analysis ASTMatchers AST Lex Basic
+foreach(part Format ToolingInclusions ToolingCore Rewrite CodeGen Frontend Driver Parse Serialization Sema APINotes Edit Analysis ASTMatchers AST Lex Basic
              Support)
   find_library(PERFCAST_CLANG_${part} "libclang${part}.a" HINTS "${LLVM_LIBRARY_DIR}" NO_CACHE)
   list(APPEND static_clang "${PERFCAST_CLANG_${part}}")

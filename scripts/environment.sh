@@ -14,9 +14,15 @@ quietly() {
     }
 }
 
+# Usage: is_made PREFIX SPECIFICATION
+is_made() {
+    [[ -f $1/location && $(<"$1/location") == "$root" && $(<"$1/environment.yml") == "$2" ]]
+}
+
+# Usage: make_environment PREFIX SPECIFICATION [FOLDERS TO REMOVE...]
 make_environment() {
-    local made_from=$environment/environment.yml installer
-    cmp -s "$root/environment.yml" "$made_from" && [[ $(<"$environment/location") == "$root" ]] && return
+    local prefix=$1 specification=$2 installer
+    is_made "$prefix" "$specification" && return
     installer=$(type -P micromamba || type -P mamba || type -P conda || printf '%s' "${MAMBA_EXE:-${CONDA_EXE:-}}")
     if [[ -z $installer ]]; then
         cat >&2 <<'END'
@@ -26,19 +32,32 @@ To build against packages that you have installed instead, see docs/building.md.
 END
         return 1
     fi
-    echo "Installing the dependencies into $environment (about a minute, once)" >&2
+    echo "Installing the dependencies into $prefix (about a minute, once)" >&2
     # An environment cannot be moved, and a build remembers its compiler.
-    rm -rf "$environment" "$build"
-    quietly "$installer" env create --yes --quiet --prefix "$environment" --file "$root/environment.yml" || return
-    printf '%s\n' "$root" >"$environment/location"
-    cp "$root/environment.yml" "$made_from"
+    rm -rf "$prefix" "${@:3}"
+    printf '%s\n' "$specification" >"$prefix.yml"
+    quietly "$installer" env create --yes --quiet --prefix "$prefix" --file "$prefix.yml" || return
+    mv "$prefix.yml" "$prefix/environment.yml"
+    printf '%s\n' "$root" >"$prefix/location"
+}
+
+# The CUDA build of libtorch, once asked for, stays until .env is removed.
+make_build_environment() {
+    local specification
+    specification=$(<"$root/environment.yml")
+    if [[ -n ${wants_cuda:-} ]] || grep -qs '=cuda\*' "$environment/environment.yml"; then
+        specification=${specification/=cpu\*/=cuda*}
+        # A cluster's login node has no driver to ask.
+        type -P nvidia-smi >/dev/null || export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-12.9}
+    fi
+    make_environment "$environment" "$specification" "$build"
 }
 
 # Builds the given targets. A lock keeps simultaneous calls from building over each other.
 build_targets() (
     exec 9<"$root/environment.yml" </dev/null
     flock 9
-    make_environment || exit
+    make_build_environment || exit
     if [[ ! -f $build/build.ninja ]]; then
         quietly "$environment/bin/cmake" -S "$root" --preset default || exit
     fi

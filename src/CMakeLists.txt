@@ -30,7 +30,7 @@ foreach(kind devices architectures)
   perfcast_embed(perfcast_core ${kind} ${profiles})
 endforeach()
 
-perfcast_component(perfcast perfcast frontend emulate estimate predict report)
+perfcast_component(perfcast perfcast frontend emulate estimate prompt predict report)
 target_link_libraries(perfcast PUBLIC perfcast_core PRIVATE perfcast_clang)
 perfcast_embed(perfcast clang_headers "${PERFCAST_OPENCL_HEADER}")
 
@@ -53,3 +53,19 @@ if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 21)
 else()
   message(STATUS "Apache Parquet 21 or later is missing, so perfgen will import only JSONL")
 endif()
+
+if(NOT PERFCAST_BUILD_PERFTRAIN)
+  return()
+endif()
+
+include("${PROJECT_SOURCE_DIR}/cmake/torch.cmake")
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(MPI REQUIRED COMPONENTS C)
+find_library(PERFCAST_PCRE2 pcre2-8 REQUIRED)
+perfcast_component(perfcast_learn learn tokenize weights hub examples score learn)
+target_link_libraries(perfcast_learn PUBLIC perfcast_generate
+  PRIVATE perfcast_torch CURL::libcurl OpenSSL::Crypto MPI::MPI_C "${PERFCAST_PCRE2}")
+target_compile_definitions(perfcast_learn PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+# Its time goes to libtorch, and -O3 would only slow the build.
+target_compile_options(perfcast_learn PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -1,6 +1,8 @@
 find_package(CLI11 2.6 CONFIG REQUIRED)
 find_package(fmt 9 CONFIG REQUIRED)
 include_directories(.)
+# Parsing options takes no time to speak of, and optimising CLI11 would take most of these files' build.
+add_compile_options($<$<CONFIG:Release>:-O0>)
 
 add_executable(perfpredict perfpredict/main.cpp perfpredict/options.cpp)
 target_link_libraries(perfpredict PRIVATE perfcast CLI11::CLI11)
@@ -15,8 +17,11 @@ if(NOT PERFCAST_BUILD_PERFGEN)
   return()
 endif()
 
-add_library(perfgen_device_commands OBJECT perfgen/device_commands.cpp perfgen/progress_bar.cpp)
-target_link_libraries(perfgen_device_commands PUBLIC perfcast_measure CLI11::CLI11 PRIVATE fmt::fmt-header-only)
+add_library(perfcast_commands STATIC commands.cpp progress_bar.cpp)
+target_link_libraries(perfcast_commands PUBLIC perfcast_core CLI11::CLI11 PRIVATE fmt::fmt-header-only)
+
+add_library(perfgen_device_commands OBJECT perfgen/device_commands.cpp)
+target_link_libraries(perfgen_device_commands PUBLIC perfcast_measure perfcast_commands)
 
 # It gets copied to machines that have only a driver.
 add_executable(perfgen-worker perfgen/worker_main.cpp)
@@ -28,7 +33,11 @@ add_executable(perfgen perfgen/main.cpp)
 target_link_libraries(perfgen PRIVATE perfgen_device_commands perfcast_generate)
 add_dependencies(perfgen perfgen-worker)
 
-# Parsing options takes no time to speak of, and optimising CLI11 takes most of these files' build.
-foreach(target perfpredict perfgen_device_commands perfgen-worker perfgen)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
+if(PERFCAST_BUILD_PERFTRAIN)
+  add_executable(perftrain perftrain/main.cpp)
+  target_link_libraries(perftrain PRIVATE perfcast_commands perfcast_learn)
+
+  add_executable(perfcast-tokens EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/benchmarks/tokens.cpp")
+  target_include_directories(perfcast-tokens PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(perfcast-tokens PRIVATE perfcast_learn fmt::fmt-header-only)
+endif()

@@ -22,6 +22,9 @@ enum class ErrorCode : std::uint8_t {
     limit_exceeded,
     bad_dataset,
     device_error,
+    bad_model,
+    download_error,
+    training_failed,
     internal_error,
 };
 

@@ -21,10 +21,19 @@ Prediction predict(const Launch& launch, const EmulationOptions& emulation = {})
 
 using Outcome = std::variant<Prediction, Error>;
 
+/// What a language model reads, which a prediction has only on request.
+struct ModelInputs {
+    bool prompt = false;
+    bool features = false;
+};
+
 struct WorkerOptions {
     EmulationOptions emulation;
     std::chrono::duration<double> timeout{30};  ///< for one launch; zero for none
     unsigned jobs = 0;                          ///< zero for one per core
+    ModelInputs inputs;
+    std::filesystem::path model;         ///< a folder that perftrain wrote, which then gives the times
+    std::filesystem::path model_runner;  ///< perftrain, by default beside this program
 };
 
 /// Predicts in child processes, so that a crash or hang costs one launch. Outcomes are in order.

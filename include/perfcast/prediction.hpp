@@ -95,6 +95,11 @@ struct Prediction {
     std::vector<Finding> findings;
     std::vector<std::string> assumptions;
     std::vector<std::string> warnings;
+    std::string model = "analytic";  ///< what gave `time_us`
+
+    // Only where they were asked for.
+    std::string prompt;
+    std::map<std::string, double> features;
 };
 
 }  // namespace perfcast

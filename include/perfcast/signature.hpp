@@ -57,6 +57,8 @@ struct Parameter {
     AddressSpace space = AddressSpace::private_;
     DataType type;                  ///< of the value, or of one element behind a pointer
     unsigned image_dimensions = 0;  ///< an array's layers count as one
+
+    [[nodiscard]] bool is_pointer() const { return kind == Kind::buffer || kind == Kind::local; }
 };
 
 using Size3 = std::array<std::uint64_t, 3>;

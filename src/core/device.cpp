@@ -270,6 +270,7 @@ std::optional<Device> builtin_device(std::string_view name) {
 }
 
 Device find_device(std::string_view name, const std::filesystem::path& root) {
+    if (name.starts_with('{')) return ProfileReader("the profile").read(name, "custom");
     const bool is_file =
         to_lower(trim(name)).ends_with(".json") || name.starts_with('/') || name.starts_with("./");
     if (const auto device = is_file ? std::nullopt : builtin_device(name)) return *device;

@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, file, line, code, message, sha
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prediction, kernel, device, device_name, global, local, cache, timer,
                                    clock_mhz, time_us, time_interval_us, bottleneck, terms_us, roofline,
                                    throughput, occupancy, work, counters, buffers, findings, assumptions,
-                                   warnings)
+                                   warnings, model)
 
 namespace {
 
@@ -54,6 +54,8 @@ void tidy_numbers(Json& json) {
 
 Json to_json(const Prediction& prediction) {
     Json json = prediction;
+    if (!prediction.prompt.empty()) json["prompt"] = prediction.prompt;
+    if (!prediction.features.empty()) json["features"] = prediction.features;
     tidy_numbers(json);
     return json;
 }
@@ -63,7 +65,13 @@ Json to_json(const Error& error) {
 }
 
 Prediction parse_prediction(const Json& json) {
-    return json.get<Prediction>();
+    auto prediction = json.get<Prediction>();
+    // A record's own fields are carried along, and may have these names.
+    if (const Json prompt = json.value("prompt", Json()); prompt.is_string()) prediction.prompt = prompt;
+    if (const Json features = json.value("features", Json());
+        features.is_object() && std::ranges::all_of(features, &Json::is_number))
+        prediction.features = features;
+    return prediction;
 }
 
 std::string to_line(const Json& json) {

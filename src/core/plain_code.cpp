@@ -42,6 +42,12 @@ std::optional<KernelText> read_kernel_head(std::string_view head) {
 
 }  // namespace
 
+std::string define_lines(const std::map<std::string, std::string>& defines) {
+    std::string lines;
+    for (const auto& [name, body] : defines) lines += fmt::format("#define {} {}\n", name, body);
+    return lines;
+}
+
 std::vector<KernelText> find_kernel_texts(std::string_view plain) {
     std::vector<KernelText> kernels;
     std::size_t start = 0;

@@ -1,6 +1,7 @@
 // OpenCL source without the differences that mean nothing. This needs no compiler, so it takes any text.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ std::string plain_code(std::string_view code);
 
 /// The same, with no blank but those between two words.
 std::string compact_code(std::string_view code);
+
+/// A directive for each macro.
+std::string define_lines(const std::map<std::string, std::string>& defines);
 
 struct KernelText {
     std::string name;

@@ -4,10 +4,10 @@
 #include "core/hash.hpp"
 #include "core/parse_json.hpp"
 #include "core/text.hpp"
+#include "dataset/families.hpp"
 #include "dataset/journal.hpp"
 #include "dataset/layout.hpp"
 #include "dataset/stored_kernel.hpp"
-#include "perfcast/corpus.hpp"
 #include "perfcast/json.hpp"
 
 namespace perfcast {
@@ -69,26 +69,16 @@ const StoredKernel& Dataset::kernel(const std::string& id) {
 }
 
 const std::string& Dataset::joined_family(const std::string& stored) const {
-    const auto root = [&](const std::string* name) {
-        while (joined_families_.at(*name) != *name) name = &joined_families_.at(*name);
-        return name;
-    };
     if (!joined_families_.contains(stored)) {
         std::vector<std::string> names;
         std::vector<std::string> texts;
         for_each(Part::kernels, [&](const Json& kernel) {
-            joined_families_.emplace(names.emplace_back(kernel.at("family")), kernel["family"]);
+            names.push_back(kernel.at("family"));
             texts.push_back(kernel.at("code"));
         });
-        const std::vector<std::string> found = find_families(texts);
-        std::map<std::string, std::string> first_members;
-        for (std::size_t i = 0; i < names.size(); ++i) {
-            const auto [least, other] = std::minmax(
-                {*root(&names[i]), *root(&first_members.try_emplace(found[i], names[i]).first->second)});
-            joined_families_[other] = least;
-        }
+        joined_families_ = dataset::join_families(names, texts);
     }
-    return joined_families_.at(*root(&stored));
+    return joined_families_.at(stored);
 }
 
 Json Dataset::record_of(const Json& row) {

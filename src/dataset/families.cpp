@@ -1,4 +1,6 @@
 // Groups near-duplicates. Min-hashes of short substrings propose pairs, and an exact ratio decides.
+#include "dataset/families.hpp"
+
 #include <array>
 #include <bit>
 #include <map>
@@ -141,6 +143,25 @@ std::vector<std::string> find_families(std::span<const std::string> texts) {
     names.reserve(hashes.size());
     for (const Word hash : hashes) names.push_back(to_hex(heads.at(hash)).substr(0, 12));
     return names;
+}
+
+std::map<std::string, std::string> dataset::join_families(std::span<const std::string> names,
+                                                          std::span<const std::string> texts) {
+    std::map<std::string, std::string> joined;
+    for (const std::string& name : names) joined.emplace(name, name);
+    const auto root = [&](std::string name) {
+        while (joined.at(name) != name) name = joined.at(name);
+        return name;
+    };
+    const std::vector<std::string> found = find_families(texts);
+    std::map<std::string, std::string> first_members;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        const auto [least, other] =
+            std::minmax({root(names[i]), root(first_members.try_emplace(found[i], names[i]).first->second)});
+        joined[other] = least;
+    }
+    for (auto& [name, target] : joined) target = root(name);
+    return joined;
 }
 
 }  // namespace perfcast

@@ -12,7 +12,6 @@ inline constexpr std::string_view format_name = "perfcast data set";
 
 inline constexpr std::string_view header_file = "dataset.json";
 inline constexpr std::string_view profile_file = "device.json";
-inline constexpr std::string_view lock_file = ".lock";
 inline constexpr std::string_view data_folder = "data";
 /// In the order of `Dataset::Part`.
 inline constexpr auto part_files =

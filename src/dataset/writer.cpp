@@ -22,39 +22,26 @@ std::string identify(const Json& device) {
                : name;
 }
 
-void make_folder(const std::filesystem::path& folder) {
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error)
-        refuse(ErrorCode::file_error, "cannot make the folder '{}': {}", folder.string(), error.message());
-}
-
-}  // namespace
-
-FolderLock::FolderLock(const std::filesystem::path& folder) {
-    make_folder(folder);
+std::filesystem::path unless_foreign(const std::filesystem::path& folder) {
     for (const std::string_view name : part_files) {
         if (!Dataset::is_dataset(folder) && std::filesystem::exists(folder / name))
             refuse(ErrorCode::bad_dataset, "'{}' holds a {} but is not a data set; name another folder",
                    folder.string(), name);
     }
-    file_ = open((folder / lock_file).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (file_ < 0) refuse_to_write(folder / lock_file);
-    // A file system without locks, as some clusters have, fails otherwise and is let pass.
-    struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (fcntl(file_, F_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES)) {
-        close(file_);
-        refuse(ErrorCode::bad_dataset,
-               "another perfgen is writing '{}'; give each run or shard its own folder, and merge them",
-               folder.string());
-    }
+    return folder;
+}
+
+}  // namespace
+
+OwnedFolder::OwnedFolder(const std::filesystem::path& folder)
+    : lock_(unless_foreign(folder),
+            {ErrorCode::bad_dataset,
+             fmt::format(
+                 "another perfgen is writing '{}'; give each run or shard its own folder, and merge them",
+                 folder.string())}) {
     if (Dataset::is_dataset(folder)) return;
     write_json({{"format", format_name}, {"format_version", format_version}, {"steps", Json::array()}},
                folder / header_file);
-}
-
-FolderLock::~FolderLock() {
-    close(file_);
 }
 
 void Writer::append(Part part, const Json& entry) {

@@ -4,28 +4,24 @@
 #include <array>
 #include <memory>
 
+#include "core/folder_lock.hpp"
 #include "dataset/journal.hpp"
 #include "perfcast/dataset.hpp"
 
 namespace perfcast::dataset {
 
 /// Holds a data set's folder for this process. Its children do not inherit the hold, and death releases it.
-class FolderLock {
+class OwnedFolder {
 public:
-    explicit FolderLock(const std::filesystem::path& folder);
-    ~FolderLock();
-    FolderLock(const FolderLock&) = delete;
-    FolderLock(FolderLock&&) = delete;
-    FolderLock& operator=(const FolderLock&) = delete;
-    FolderLock& operator=(FolderLock&&) = delete;
+    explicit OwnedFolder(const std::filesystem::path& folder);
 
 private:
-    int file_ = -1;
+    FolderLock lock_;
 };
 
-class Writer : private FolderLock, public Dataset {
+class Writer : private OwnedFolder, public Dataset {
 public:
-    explicit Writer(const std::filesystem::path& folder) : FolderLock(folder), Dataset(folder) {}
+    explicit Writer(const std::filesystem::path& folder) : OwnedFolder(folder), Dataset(folder) {}
 
     void append(Part part, const Json& entry);
     /// Does nothing where the kernel is there already.

@@ -1,12 +1,10 @@
 // Writes a data set's rows in the formats that other programs read.
 #include <ostream>
 
-#include "core/plain_code.hpp"
 #include "core/text.hpp"
-#include "exchange/argument_lines.hpp"
-#include "perfcast/corpus.hpp"
 #include "perfcast/exchange.hpp"
 #include "perfcast/json.hpp"
+#include "prompt/prompt.hpp"
 
 namespace perfcast {
 namespace {
@@ -42,31 +40,11 @@ std::string csv_line(Json record) {
     return fmt::to_string(fmt::join(cells, ","));
 }
 
-/// LLMPerf's rows do not name their kernel, so the code must not have others, but for those that it calls.
-std::string without_other_kernels(const StoredKernel& kernel) {
-    const std::string plain = plain_code(kernel.code);
-    const auto words = split(plain, " \t\n(){};");
-    std::string code;
-    std::size_t kept = 0;
-    for (const KernelText& other : find_kernel_texts(plain)) {
-        if (other.name == kernel.signature.name || kernel.signature.name.empty() ||
-            std::ranges::count(words, other.name) > 1)
-            continue;
-        const auto start = static_cast<std::size_t>(other.whole.begin() - std::string_view(plain).begin());
-        code.append(plain, kept, start - kept);
-        kept = start + other.whole.size();
-    }
-    return code.append(plain, kept);
-}
-
 class LlmperfLines {
 public:
     std::string operator()(const StoredKernel& kernel, const Json& row) {
         if (kernel.id != kernel_id_) {
-            std::string defines;
-            for (const auto& [name, body] : kernel.defines)
-                defines += fmt::format("#define {} {}\n", name, body);
-            code_ = normalise(defines + without_other_kernels(kernel));
+            code_ = prompt::kernel_text(kernel.code, kernel.defines, kernel.signature.name);
             kernel_id_ = kernel.id;
         }
         const auto size = [&](const char* field) {
@@ -75,7 +53,7 @@ public:
         Json line{{"code", code_},
                   {"gsize", size("global")},
                   {"lsize", size("local")},
-                  {"input_sizes", exchange::argument_lines(kernel.signature, row.at("args"))}};
+                  {"input_sizes", prompt::argument_lines(kernel.signature, row.at("args"))}};
         if (row.contains("time_us"))
             line["execution_time"] = std::llround(row["time_us"].get<double>() * 1e3);
         return to_line(line);

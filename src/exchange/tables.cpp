@@ -46,6 +46,17 @@ private:
 
 }  // namespace
 
+std::set<std::filesystem::path> table_files(const std::filesystem::path& input) {
+    if (!std::filesystem::is_directory(input)) return {input};
+    std::set<std::filesystem::path> files;
+    for (const auto& file : std::filesystem::recursive_directory_iterator(input)) {
+        const std::string name = to_lower(file.path().filename().string());
+        if (name.ends_with(".jsonl") || name.ends_with(".jsonl.gz") || name.ends_with(".parquet"))
+            files.insert(file.path());
+    }
+    return files;
+}
+
 void read_table(const std::filesystem::path& path, const RowVisitor& visit) {
     Inflater bytes(path);
     if (bytes.starts_with("PAR1")) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "perfcast/launch.hpp"
 
@@ -9,6 +10,9 @@ namespace perfcast::exchange {
 
 /// `place` names the row in messages, as in "train.jsonl:12".
 using RowVisitor = std::function<void(const Json& row, const std::string& place)>;
+
+/// `input` itself, or the data files under it if it is a folder.
+std::set<std::filesystem::path> table_files(const std::filesystem::path& input);
 
 /// JSONL in any common encoding, the same gzipped, or Parquet. The contents tell which.
 void read_table(const std::filesystem::path& path, const RowVisitor& visit);

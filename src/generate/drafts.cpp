@@ -2,6 +2,7 @@
 
 #include "core/arguments.hpp"
 #include "core/text.hpp"
+#include "core/value_json.hpp"
 #include "generate/recipes.hpp"
 #include "predict/defaults.hpp"
 
@@ -21,15 +22,6 @@ constexpr double gpu_lanes = 64;
 constexpr double gpu_cycles_between_instructions = 8;
 constexpr double cycles_per_slow_instruction = 8;
 
-bool is_pointer(const Parameter& parameter) {
-    return parameter.kind == Kind::buffer || parameter.kind == Kind::local;
-}
-
-Json whole_or_real(double value) {
-    return value == std::floor(value) && std::abs(value) < 0x1p63 ? Json(static_cast<std::int64_t>(value))
-                                                                  : Json(value);
-}
-
 Json fill_json(const Fill& fill) {
     // A record cannot say that bytes are something wider. These bytes make floats below 1, and small indices.
     if (fill.type) return fill.type->is_floating() ? Json{{"min", 0x3C}, {"max", 0x3F}} : Json{{"fill", 0}};
@@ -47,7 +39,7 @@ std::string texel_type_for(const Source& source) {
 Lengths lengths_of(const Workload& workload, const Signature& signature) {
     Lengths lengths(signature.parameters.size());
     for (const ObjectProfile& object : workload.objects) {
-        if (!object.parameter || !is_pointer(signature.parameters[*object.parameter])) continue;
+        if (!object.parameter || !signature.parameters[*object.parameter].is_pointer()) continue;
         const std::uint64_t element = signature.parameters[*object.parameter].type.size;
         lengths[*object.parameter] = (object.min_bytes + element - 1) / element;
     }
@@ -266,7 +258,7 @@ Json Drafter::finish(const Draft& draft, std::uint64_t max_memory) const {
         if (parameter.kind == Kind::buffer) record["args"][parameter.name]["count"] = length;
         if (parameter.kind == Kind::local)
             record["args"][parameter.name] = {{"bytes", length * parameter.type.size}};
-        if (draft.is_fixed[i] && is_pointer(parameter)) fixed.push_back(parameter.name);
+        if (draft.is_fixed[i] && parameter.is_pointer()) fixed.push_back(parameter.name);
         may_grow |= !draft.is_fixed[i];
     }
     check("its buffers", global_bytes, max_memory);

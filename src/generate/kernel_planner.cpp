@@ -49,7 +49,7 @@ StoredKernel store(const Source& source, const Drafter& drafter) {
                         .code = source.files.front().text,
                         .defines = source.defines,
                         .options = source.options,
-                        .assumed_macros = instrumenting::pin_tested_macros(source),
+                        .assumed_macros = frontend::pin_tested_macros(source),
                         .needs_check = drafter.needs_check(),
                         .restore = drafter.changed_steering_buffers()};
     kernel.id = dataset::kernel_id(kernel);

@@ -5,8 +5,8 @@
 
 #include "core/isolate.hpp"
 #include "core/text.hpp"
+#include "frontend/preprocess.hpp"
 #include "generate/kernel_planner.hpp"
-#include "instrument/preprocess.hpp"
 #include "perfcast/json.hpp"
 
 namespace perfcast::generating {
@@ -41,7 +41,7 @@ private:
         Source source = load_source(parse_launch(request.at("record"), root));
         source.files.back().name = request.at("name");
         if (source != source_) {
-            standalone_ = instrumenting::make_standalone(source);
+            standalone_ = frontend::make_standalone(source);
             source_ = source;
         }
         if (!request.contains("kernel")) {
@@ -60,7 +60,7 @@ private:
 
     Tracer tracer_;
     Source source_;
-    instrumenting::Standalone standalone_;
+    frontend::Standalone standalone_;
 };
 
 class Planning {

@@ -1,8 +1,7 @@
 #include "generate/recipes.hpp"
 
-#include <charconv>
-
 #include "core/buffer_contents.hpp"
+#include "core/value_json.hpp"
 #include "perfcast/json.hpp"
 
 namespace perfcast::generating {
@@ -51,34 +50,6 @@ Json follow_recipe(const Json& recipe, const Signature& signature, const NdRange
         if (parameter.kind == Parameter::Kind::value) follow(args[parameter.name], parameter.type, range);
     }
     return args;
-}
-
-Json value_json(const DataType& type, const std::byte* bytes) {
-    Json value = type.shape == Shape::record ? Json::object() : Json::array();
-    if (type.shape == Shape::record) {
-        for (const DataType& field : type.members)
-            value[field.field_name] = value_json(field, bytes + field.field_offset);
-        return value;
-    }
-    if (type.shape == Shape::sequence) {
-        const DataType& element = type.members.front();
-        for (std::size_t i = 0; i < type.length; ++i)
-            value.push_back(value_json(element, bytes + (i * element.size)));
-        return value;
-    }
-    const Word word = read_bytes(bytes, type.scalar.bytes);
-    const unsigned bits = type.scalar.bytes * 8U;
-    if (!type.scalar.is_floating()) {
-        const bool is_negative =
-            type.scalar.kind == ScalarType::Kind::signed_integer && sign_extend(word, bits) < 0;
-        return is_negative ? Json(sign_extend(word, bits)) : Json(word);
-    }
-    // 0.1, and not the 0.10000000149 that a float holds.
-    double number = to_double(word, bits);
-    const std::string digits =
-        bits == 64 ? fmt::to_string(number) : fmt::to_string(static_cast<float>(number));
-    std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    return std::isfinite(number) ? Json(number) : Json(digits);
 }
 
 Recipes::Recipes(const emulate::Program& program, const NdRange& range)

@@ -13,9 +13,6 @@ namespace perfcast::generating {
 /// The arguments of `recipe` for one range. A value too large for its type becomes the largest that fits.
 Json follow_recipe(const Json& recipe, const Signature& signature, const NdRange& range);
 
-/// The JSON form of a value's bytes.
-Json value_json(const DataType& type, const std::byte* bytes);
-
 class Recipes {
 public:
     /// What the scalars are used for is judged at `range`.

@@ -166,7 +166,7 @@ private:
 
 std::string instrument_standalone(const Source& source, std::string_view name, const Target& target) {
     const std::string& file = source.files.front().name;
-    const Source expanded{.files = {{.name = file, .text = expand_macros(source, target)}},
+    const Source expanded{.files = {{.name = file, .text = frontend::expand_macros(source, target)}},
                           .options = source.options};
     InstrumentAction action(name);
     const frontend::ClangRun run =
@@ -190,7 +190,7 @@ std::string instrument_standalone(const Source& source, std::string_view name, c
 }  // namespace instrumenting
 
 std::string instrument(const Source& source, std::string_view name) {
-    const instrumenting::Standalone standalone = instrumenting::make_standalone(source);
+    const frontend::Standalone standalone = frontend::make_standalone(source);
     if (!name.empty() || standalone.kernels.empty())
         frontend::pick_kernel(standalone.kernels, name, source.files.back().name);
     return instrumenting::instrument_standalone(standalone.source, name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "instrument/preprocess.hpp"
+#include "frontend/preprocess.hpp"
 
 namespace perfcast::instrumenting {
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "core/beside.hpp"
 #include "core/layout.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
@@ -76,7 +77,7 @@ std::vector<OpenClDevice> matching(const std::vector<OpenClDevice>& devices, std
 }  // namespace
 
 std::filesystem::path default_worker() {
-    return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "perfgen-worker";
+    return beside_this_program("perfgen-worker");
 }
 
 std::vector<OpenClDevice> opencl_devices(const std::filesystem::path& worker) {

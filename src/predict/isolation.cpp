@@ -5,25 +5,30 @@
 
 #include <llvm/Support/ErrorHandling.h>
 
+#include "core/isolate.hpp"
 #include "core/text.hpp"
 #include "core/worker_pool.hpp"
 #include "perfcast/json.hpp"
+#include "predict/model_client.hpp"
 #include "predict/predictor.hpp"
 
 namespace perfcast {
 namespace {
 
-constexpr std::uint64_t worker_memory_bytes = 8ULL << 30U;
 /// How far past the oldest unanswered job the stream is read, to keep workers busy and find shared kernels.
 constexpr std::size_t read_ahead = 4096;
 constexpr std::string_view error_prefix = R"({"error":)";
 
-std::string answer(Predictor& predictor, const JobStream& jobs, const std::string& request) {
+std::string answer(Predictor& predictor, const ModelClient* model, const JobStream& jobs,
+                   const std::string& request) {
     Launch launch;
     Json result;
     try {
         jobs.read(request, launch);
-        result = to_json(predictor.predict(launch));
+        const auto warnings = model != nullptr ? model->adapt(launch) : std::vector<std::string>();
+        Prediction prediction = predictor.predict(launch);
+        prediction.warnings.insert(prediction.warnings.end(), warnings.begin(), warnings.end());
+        result = to_json(prediction);
     } catch (const Error& error) {
         result = to_json(error);
     } catch (const std::bad_alloc&) {
@@ -61,10 +66,11 @@ public:
     Dispatcher(const JobStream& jobs, const WorkerOptions& options)
         : jobs_(&jobs),
           options_(&options),
-          predictor_(options.emulation),
+          model_(options.model.empty() ? nullptr : std::make_unique<ModelClient>(options)),
+          predictor_(options.emulation, model_ ? model_->inputs() : options.inputs),
           pool_(options.jobs > 0 ? options.jobs : WorkerPool::available_cores(),
                 [this](const std::string& request) { return serve(request); },
-                {.time = options.timeout, .memory_bytes = worker_memory_bytes}),
+                {.time = options.timeout, .memory_bytes = compiler_limits.memory_bytes}),
           current_(pool_.size()),
           affinities_(pool_.size()) {}
 
@@ -79,9 +85,8 @@ public:
                                   ? reply->text
                                   : to_line(to_json(describe_loss(*reply, slot.job.name, *options_)));
             }
-            for (; !slots_.empty() && !slots_.front().answer.empty(); slots_.pop_front()) {
-                jobs_->deliver(slots_.front().answer, slots_.front().answer.starts_with(error_prefix));
-            }
+            for (; !slots_.empty() && !slots_.front().answer.empty(); slots_.pop_front())
+                deliver(slots_.front().answer);
         }
     }
 
@@ -92,12 +97,22 @@ private:
         std::string answer;
     };
 
+    /// The model is asked here, in order, so that a kernel's launches reach it one after another.
+    void deliver(std::string& line) {
+        if (model_ && !line.starts_with(error_prefix)) {
+            Json prediction = Json::parse(line);
+            model_->answer(prediction);
+            line = to_line(prediction);
+        }
+        jobs_->deliver(line, line.starts_with(error_prefix));
+    }
+
     std::string serve(const std::string& request) {
         if (!std::exchange(has_served_, true)) {
             llvm::install_bad_alloc_error_handler([](void* /*unused*/, const char* /*reason*/,
                                                      bool /*report*/) { WorkerPool::exit_out_of_memory(); });
         }
-        return answer(predictor_, *jobs_, request);
+        return answer(predictor_, model_.get(), *jobs_, request);
     }
 
     /// Waits for input only where there is nothing else to do, so that a caller can send a line and await its
@@ -132,6 +147,7 @@ private:
 
     const JobStream* jobs_;
     const WorkerOptions* options_;
+    std::unique_ptr<ModelClient> model_;
     Predictor predictor_;  ///< each worker uses its own copy
     WorkerPool pool_;
     std::deque<Slot> slots_;
@@ -147,6 +163,12 @@ void run_isolated(const JobStream& jobs, const WorkerOptions& options) {
     Dispatcher(jobs, options).run();
 }
 
+Outcome parse_outcome(const std::string& line, bool is_error) {
+    const Json json = Json::parse(line);
+    if (is_error) return parse_error(json);
+    return parse_prediction(json);
+}
+
 std::vector<Outcome> predict_isolated(const std::vector<Launch>& launches, const WorkerOptions& options) {
     // Workers are forked after this point, so an index is all that they need.
     std::vector<Outcome> outcomes;
@@ -158,13 +180,7 @@ std::vector<Outcome> predict_isolated(const std::vector<Launch>& launches, const
                    .name = launch.sources.empty() ? "<code>" : launch.sources.back().string()};
     };
     const auto deliver = [&](const std::string& line, bool is_error) {
-        const Json json = Json::parse(line);
-        if (is_error) {
-            outcomes.emplace_back(Error(parse_error_code(json["error"]["code"].get<std::string>()),
-                                        json["error"]["message"].get<std::string>()));
-        } else {
-            outcomes.emplace_back(parse_prediction(json));
-        }
+        outcomes.push_back(parse_outcome(line, is_error));
     };
     run_isolated(
         {.next = next,

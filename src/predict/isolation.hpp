@@ -27,4 +27,7 @@ struct JobStream {
 
 void run_isolated(const JobStream& jobs, const WorkerOptions& options);
 
+/// Reads what `deliver` is given.
+Outcome parse_outcome(const std::string& line, bool is_error);
+
 }  // namespace perfcast

@@ -1,7 +1,10 @@
 #include "predict/predictor.hpp"
 
 #include "core/text.hpp"
+#include "estimate/features.hpp"
+#include "frontend/preprocess.hpp"
 #include "perfcast/estimate.hpp"
+#include "prompt/prompt.hpp"
 
 namespace perfcast {
 namespace {
@@ -53,6 +56,16 @@ const Workload& Predictor::emulate(Compiled& kernel, const CompletedLaunch& laun
     return kernel.last_workload;
 }
 
+const std::string& Predictor::prompt_opening(Compiled& kernel) {
+    if (kernel.prompt_opening.empty()) {
+        // With its headers written in, as a data set has it.
+        const Source whole = frontend::make_standalone(kernel.source).source;
+        kernel.prompt_opening = prompt::opening(
+            prompt::kernel_text(whole.files.front().text, whole.defines, kernel.kernel.signature.name));
+    }
+    return kernel.prompt_opening;
+}
+
 Prediction Predictor::predict(const Launch& launch) {
     std::vector<std::string> about_device;
     if (launch.device.empty()) about_device.push_back(fmt::format("device = {}", default_device));
@@ -71,6 +84,14 @@ Prediction Predictor::predict(const Launch& launch) {
     prediction.warnings =
         joined(suspect_fields(launch), entry.kernel.warnings, completed.warnings, prediction.warnings);
     for (Finding& finding : prediction.findings) finding.code = quote_line(entry.kernel, finding);
+    if (inputs_.features) prediction.features = find_features(workload, device, prediction);
+    if (inputs_.prompt) {
+        const Signature& signature = entry.kernel.signature;
+        prediction.prompt =
+            prompt_opening(entry) +
+            prompt::ending(signature, prompt::completed_arguments(signature, completed.invocation, workload),
+                           prediction.global, prediction.local);
+    }
     return prediction;
 }
 

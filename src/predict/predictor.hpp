@@ -10,7 +10,8 @@ namespace perfcast {
 
 class Predictor {
 public:
-    explicit Predictor(const EmulationOptions& options) : options_(options) {}
+    explicit Predictor(const EmulationOptions& options, const ModelInputs& inputs = {})
+        : options_(options), inputs_(inputs) {}
 
     Prediction predict(const Launch& launch);
 
@@ -22,12 +23,15 @@ private:
         Emulator emulator;
         std::optional<Invocation> last_invocation;
         Workload last_workload;
+        std::string prompt_opening;  ///< once one was asked for
     };
 
     Compiled& compiled(Source source, const std::string& name, const Target& target);
     const Workload& emulate(Compiled& kernel, const CompletedLaunch& launch);
+    static const std::string& prompt_opening(Compiled& kernel);
 
     EmulationOptions options_;
+    ModelInputs inputs_;
     std::list<Compiled> recent_;  ///< the latest first
 };
 

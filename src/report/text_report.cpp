@@ -126,8 +126,10 @@ std::string findings(const Prediction& prediction, const ReportStyle& style) {
 
 std::string text_report(const Prediction& prediction, const ReportStyle& style) {
     const std::string heading = fmt::format(
-        "{} on {}: {}, limited by {}", printable(prediction.kernel), printable(prediction.device_name),
-        format_time(prediction.time_us), describe_term(prediction.bottleneck));
+        "{} on {}: {}{}, limited by {}", printable(prediction.kernel), printable(prediction.device_name),
+        format_time(prediction.time_us),
+        prediction.model == "analytic" ? "" : fmt::format(" by the {} model", printable(prediction.model)),
+        describe_term(prediction.bottleneck));
     const std::string launch =
         fmt::format("80% interval {} to {}; global size {}, local size {}",
                     format_time(prediction.time_interval_us[0]), format_time(prediction.time_interval_us[1]),

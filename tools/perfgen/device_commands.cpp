@@ -1,19 +1,12 @@
 #include "device_commands.hpp"
 
-#include <csignal>
 #include <iostream>
 
-#include "command_line.hpp"
 #include "perfcast/error.hpp"
 #include "perfcast/json.hpp"
-#include "perfcast/report.hpp"
-#include "perfcast/version.hpp"
 
 namespace perfgen {
 namespace {
-
-using tools::exit_refused;
-using tools::exit_usage;
 
 void add_devices(CLI::App& app, DeviceOptions& options) {
     CLI::App& command = *app.add_subcommand("devices", "List the OpenCL devices");
@@ -73,26 +66,6 @@ perfcast::Shard DeviceOptions::own_shard() const {
     return shard ? *shard : perfcast::slurm_shard();
 }
 
-CLI::Option* add_parsed_option(CLI::App& command, const std::string& flags, const std::string& form,
-                               const std::string& help, const std::function<void(const std::string&)>& read) {
-    const auto checked = [read, flags](const std::string& text) {
-        try {
-            read(text);
-        } catch (const perfcast::Error& error) {
-            throw CLI::ValidationError(flags, error.what());
-        }
-    };
-    return command.add_option_function<std::string>(flags, checked, help)->type_name(form);
-}
-
-CLI::Option* add_seconds_option(CLI::App& command, const std::string& flag,
-                                std::chrono::duration<double>& seconds, const std::string& help) {
-    const auto read = [&seconds](double value) { seconds = std::chrono::duration<double>(value); };
-    return command.add_option_function<double>(flag, read, help)
-        ->type_name("SECONDS")
-        ->check(CLI::Range(0.0, 1e9).description(""));
-}
-
 void add_device_option(CLI::App& command, DeviceOptions& options) {
     command
         .add_option("-d,--device", options.device,
@@ -142,32 +115,6 @@ void print_summary(const std::filesystem::path& dataset, bool json, const char* 
     if (needed != nullptr && summary.at(needed) == 0 && !opened.header().contains("shard"))
         throw perfcast::Error(perfcast::ErrorCode::invalid_launch,
                               "every kernel was skipped; the summary says why");
-}
-
-int run_commands(CLI::App& app, int argc, const char* const* argv) {
-    // A limit on file size should give an error that says so, as a full disk does.
-    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
-    app.set_version_flag("--version", app.get_name() + " " + std::string(perfcast::version()));
-    app.require_subcommand(1);
-    // A later option replaces an earlier one, so that scripts can set defaults.
-    for (CLI::App* command : app.get_subcommands({})) {
-        for (CLI::Option* option : command->get_options()) {
-            if (option->get_items_expected_max() == 1 && option->nonpositional()) option->take_last();
-        }
-    }
-    app.get_formatter()->column_width(34);
-    app.get_formatter()->enable_footer_formatting(false);
-    try {
-        app.parse(tools::command_words(argc, argv));
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? 0 : exit_usage;
-    } catch (const std::exception& error) {
-        std::cerr << "error: " << perfcast::printable_message(error.what()) << '\n';
-        return exit_refused;
-    }
-    if (std::cout.flush()) return 0;
-    std::cerr << "error: cannot write the output\n";
-    return exit_refused;
 }
 
 }  // namespace perfgen

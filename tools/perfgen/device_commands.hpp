@@ -1,12 +1,15 @@
 // The commands that need only a driver, which perfgen and perfgen-worker share.
 #pragma once
 
-#include <CLI/CLI.hpp>
-
+#include "commands.hpp"
 #include "perfcast/measure.hpp"
 #include "progress_bar.hpp"
 
 namespace perfgen {
+
+using tools::add_parsed_option;
+using tools::add_seconds_option;
+using tools::ProgressBar;
 
 /// The values of the options. One command runs, so the commands can share them.
 struct DeviceOptions {
@@ -22,12 +25,6 @@ struct DeviceOptions {
     [[nodiscard]] perfcast::Shard own_shard() const;
 };
 
-/// An option whose text `read` takes. What that refuses is wrong usage.
-CLI::Option* add_parsed_option(CLI::App& command, const std::string& flags, const std::string& form,
-                               const std::string& help, const std::function<void(const std::string&)>& read);
-CLI::Option* add_seconds_option(CLI::App& command, const std::string& flag,
-                                std::chrono::duration<double>& seconds, const std::string& help);
-
 void add_device_option(CLI::App& command, DeviceOptions& options);
 void add_shard_option(CLI::App& command, DeviceOptions& options);
 void add_measuring_options(CLI::App& command, DeviceOptions& options);
@@ -37,8 +34,5 @@ void add_device_commands(CLI::App& app, DeviceOptions& options);
 
 /// Prints a data set's summary, and fails where it has none of `needed`, such as "rows".
 void print_summary(const std::filesystem::path& dataset, bool json, const char* needed = nullptr);
-
-/// Parses the command line, runs the command, and returns the exit code.
-int run_commands(CLI::App& app, int argc, const char* const* argv);
 
 }  // namespace perfgen

@@ -270,7 +270,7 @@ int main(int argc, char** argv) try {
     perfgen::add_dataset_commands(app, options);
     perfgen::add_source_commands(app, options);
     app.footer(perfgen::examples);
-    return perfgen::run_commands(app, argc, argv);
+    return tools::run_commands(app, argc, argv);
 } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
     return 1;

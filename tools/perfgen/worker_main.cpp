@@ -7,7 +7,7 @@ int main(int argc, char** argv) try {
                  "perfgen-worker");
     perfgen::DeviceOptions options;
     perfgen::add_device_commands(app, options);
-    return perfgen::run_commands(app, argc, argv);
+    return tools::run_commands(app, argc, argv);
 } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
     return 1;

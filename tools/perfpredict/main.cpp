@@ -43,7 +43,7 @@ int run_batch(const Options& options) {
     // What the command line names is found from here, and not from the source root.
     if (!options.devices.empty()) {
         const std::string& device = options.devices.front();
-        perfcast::find_device(device);
+        if (options.workers.model.empty()) perfcast::find_device(device);
         batch.defaults["device"] =
             std::filesystem::is_regular_file(device) ? std::filesystem::absolute(device).string() : device;
     }
@@ -87,7 +87,9 @@ int run_launch(const Options& options) {
                 std::cerr << "warning: " << perfcast::printable_message(warning) << '\n';
         }
     }
-    if (!options.json && !predictions.empty()) {
+    if (!options.json && !predictions.empty() && workers.inputs.prompt) {
+        std::cout << predictions.front().prompt;
+    } else if (!options.json && !predictions.empty()) {
         std::cout << (launches.size() == 1 ? perfcast::text_report(predictions.front(), terminal_style())
                                            : perfcast::comparison_report(predictions, terminal_style()));
     }

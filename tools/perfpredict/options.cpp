@@ -150,6 +150,14 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     app.add_option("--source-root", options.source_root,
                    "Where relative paths start (default: beside the batch)")
         ->type_name("DIR");
+    app.add_option_function<std::string>(
+           "-m,--model",
+           [&](const std::string& model) { options.workers.model = model == "analytic" ? "" : model; },
+           "A model that perftrain wrote, which then gives the time")
+        ->type_name("DIR");
+    app.add_flag("--show-prompt", options.workers.inputs.prompt, "Print what a language model would read");
+    app.add_flag("--show-features", options.workers.inputs.features,
+                 "Add to the JSON what --with-analysis would read");
     app.add_flag("--list-devices", options.list_devices, "List the built-in devices");
     add_launch_options(app, options, shorthand);
     add_effort_options(app, options.workers);
@@ -161,6 +169,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
             throw CLI::ValidationError("name a kernel file, or use --batch or --list-devices");
         if (!options.batch.empty() && options.devices.size() > 1)
             throw CLI::ValidationError("--batch takes one --device, for the records that name none");
+        options.json |= options.workers.inputs.features;
         expand(shorthand, options.record);
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? 0 : exit_usage;

@@ -6,6 +6,7 @@
 #include "core/embedded.hpp"
 #include "core/text.hpp"
 #include "measure/calibration/calibration.hpp"
+#include "measure/calibration/guess.hpp"
 #include "perfcast/json.hpp"
 
 namespace perfcast::calibration {
@@ -129,6 +130,26 @@ Base choose_base(const OpenClDevice& device, const Attributes& attributes, std::
                : base.fallback.at("processor").get<std::string>() == processor ? Fit::architecture
                                                                                : Fit::near;
     return base;
+}
+
+Json guess_profile(const Json& described) {
+    std::string name = described.value("name", "");
+    if (name.empty()) name = "an unnamed device";
+    // PoCL's names for a CPU.
+    const bool seems_cpu = name.starts_with("cpu-") || name.starts_with("pthread-");
+    const OpenClDevice device{.name = name,
+                              .type = described.value("type", seems_cpu ? "cpu" : "gpu"),
+                              .compute_units = described.value("compute_units", seems_cpu ? 1U : 80U),
+                              .warp_size = described.value("warp_size", 32U)};
+    Json profile = choose_base(device, {}, "").fallback;
+    profile.update(
+        {{"id", name}, {"name", name}, {"aliases", Json::array()}, {"sm_count", device.compute_units}});
+    if (const double clock = described.value("clock_mhz", 0.0); clock > 0) {
+        for (const char* field : {"base_clock_mhz", "boost_clock_mhz", "sustained_clock_mhz"})
+            profile[field] = clock;
+    }
+    if (device.type == "cpu") profile["event_launch_us"] = 0.5;
+    return profile;
 }
 
 }  // namespace perfcast::calibration

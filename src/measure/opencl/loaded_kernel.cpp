@@ -1,6 +1,7 @@
 #include "measure/opencl/loaded_kernel.hpp"
 
 #include "core/arguments.hpp"
+#include "core/plain_code.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "measure/protocol.hpp"
@@ -20,9 +21,7 @@ constexpr Seconds time_to_wake{0.05};
 
 /// Build options cannot carry every macro body, such as one with blanks.
 std::string with_defines(const StoredKernel& kernel) {
-    std::string text = kernel.assumed_macros;
-    for (const auto& [name, body] : kernel.defines) text += fmt::format("#define {} {}\n", name, body);
-    return text + "#line 1\n" + kernel.code;
+    return kernel.assumed_macros + define_lines(kernel.defines) + "#line 1\n" + kernel.code;
 }
 
 /// Most drivers have gone from OpenCL C 1.2 to 3.0 without 2.0, and have its features as options.
@@ -48,10 +47,6 @@ cl::NDRange range_of(const std::vector<std::size_t>& sizes) {
     if (sizes.size() == 1) return {sizes[0]};
     return sizes.size() == 2 ? cl::NDRange(sizes[0], sizes[1])
                              : cl::NDRange(sizes.at(0), sizes.at(1), sizes.at(2));
-}
-
-bool is_pointer(const Parameter& parameter) {
-    return parameter.kind == Parameter::Kind::buffer || parameter.kind == Parameter::Kind::local;
 }
 
 /// Whether the driver turned a launch down before running it.
@@ -95,7 +90,7 @@ void LoadedKernel::pass_arguments(cl::Kernel& kernel) const {
 std::vector<ReachRecord> LoadedKernel::run_checker(bool only_overruns) {
     std::vector<ReachRecord> reach(arguments_.size() + 1);
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
-        if (!is_pointer(arguments_[i].parameter())) continue;
+        if (!arguments_[i].parameter().is_pointer()) continue;
         reach[i].bytes = static_cast<std::int64_t>(arguments_[i].bytes());
         if (!only_overruns) continue;
         // With the whole buffer marked as reached, accesses within it need no atomics.
@@ -133,7 +128,7 @@ bool LoadedKernel::grow(Json& launch, const std::vector<ReachRecord>& reach) con
     std::uint64_t total = 0;
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
         const Parameter& parameter = arguments_[i].parameter();
-        if (!is_pointer(parameter)) continue;
+        if (!parameter.is_pointer()) continue;
         if (reach[i].lowest < 0)
             throw Skip("out_of_bounds",
                        fmt::format("it accesses element {} of '{}'", reach[i].lowest, parameter.name));

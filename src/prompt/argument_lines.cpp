@@ -1,10 +1,13 @@
-#include "exchange/argument_lines.hpp"
+#include "prompt/argument_lines.hpp"
 
+#include "core/arguments.hpp"
+#include "core/buffer_contents.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
+#include "core/value_json.hpp"
 #include "perfcast/json.hpp"
 
-namespace perfcast::exchange {
+namespace perfcast::prompt {
 namespace {
 
 using Kind = Parameter::Kind;
@@ -12,6 +15,31 @@ using Kind = Parameter::Kind;
 /// In the order of AddressSpace. OpenCL reports an image as global.
 constexpr auto qualifiers =
     std::to_array<std::string_view>({"global", "constant", "local", "private", "global"});
+
+constexpr std::string_view before_position = "Argument at position ";
+constexpr std::string_view before_name = " is `";
+
+std::string before_type(std::string_view qualifier, bool is_scalar) {
+    return fmt::format("`, which is {} {} of type `", qualifier, is_scalar ? "scalar" : "buffer");
+}
+
+std::string before_figure(bool is_scalar) {
+    return fmt::format("` with {} `", is_scalar ? "value" : "size");
+}
+
+/// LLMPerf's rows have 4 and never 4.0, whatever the type.
+Json without_points(Json value) {
+    if (value.is_structured()) {
+        for (Json& part : value) part = without_points(part);
+    }
+    return value.is_number_float() ? whole_or_real(value) : value;
+}
+
+std::string scalar_text(const Parameter& parameter, const Json& value) {
+    if (parameter.kind == Kind::sampler)
+        return std::to_string(read_bytes(bind_argument(parameter, value, {}).bytes.data(), sizeof(Word)));
+    return value.is_string() ? value.get<std::string>() : to_line(without_points(value));
+}
 
 std::uint64_t length_of(const Parameter& parameter, const Json& value) {
     const auto field = [&](const char* name) {
@@ -33,15 +61,22 @@ std::string argument_lines(const Signature& signature, const Json& args) {
     for (const Parameter& parameter : signature.parameters) {
         const Json& value = args.at(parameter.name);
         const bool is_scalar = parameter.kind == Kind::value || parameter.kind == Kind::sampler;
-        const std::string text = !is_scalar          ? std::to_string(length_of(parameter, value))
-                                 : value.is_string() ? value.get<std::string>()
-                                                     : to_line(value);
         lines.push_back(fmt::format(
-            "Argument at position {} is `{}`, which is {} {} of type `{}` with {} `{}`", lines.size(),
-            parameter.name, qualifiers[static_cast<std::size_t>(parameter.space)],
-            is_scalar ? "scalar" : "buffer", parameter.type.name, is_scalar ? "value" : "size", text));
+            "{}{}{}{}{}{}{}{}`", before_position, lines.size(), before_name, parameter.name,
+            before_type(qualifiers[static_cast<std::size_t>(parameter.space)], is_scalar),
+            parameter.type.name, before_figure(is_scalar),
+            is_scalar ? scalar_text(parameter, value) : std::to_string(length_of(parameter, value))));
     }
     return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+std::vector<std::string> argument_phrases() {
+    std::vector<std::string> phrases{std::string(before_position), fmt::format("`\n{}", before_position),
+                                     std::string(before_name),     before_type("private", true),
+                                     before_figure(true),          before_figure(false)};
+    for (const std::string_view qualifier : std::span(qualifiers).first(3))
+        phrases.push_back(before_type(qualifier, false));
+    return phrases;
 }
 
 DescribedArguments parse_argument_lines(std::string_view lines) {
@@ -51,7 +86,7 @@ DescribedArguments parse_argument_lines(std::string_view lines) {
         // Around and between the name, the type and the value.
         const auto parts = split(line, "`");
         const auto words = split(parts.size() == 7 ? parts[2] : "", " ");
-        if (!line.starts_with("Argument at position") || words.size() != 7 ||
+        if (!line.starts_with(before_position) || words.size() != 7 ||
             (words[4] != "buffer" && words[4] != "scalar"))
             refuse(ErrorCode::bad_record, "'{}' is not one of LLMPerf's argument lines", excerpt(line, 120));
 
@@ -72,4 +107,4 @@ DescribedArguments parse_argument_lines(std::string_view lines) {
     return described;
 }
 
-}  // namespace perfcast::exchange
+}  // namespace perfcast::prompt

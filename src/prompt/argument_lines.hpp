@@ -4,10 +4,13 @@
 #include "perfcast/launch.hpp"
 #include "perfcast/signature.hpp"
 
-namespace perfcast::exchange {
+namespace perfcast::prompt {
 
 /// `args` must be by name, and leave nothing open.
 std::string argument_lines(const Signature& signature, const Json& args);
+
+/// The wording that these lines repeat.
+std::vector<std::string> argument_phrases();
 
 struct DescribedArguments {
     std::vector<Parameter> parameters;  ///< with their types' names, but not their layout
@@ -17,4 +20,4 @@ struct DescribedArguments {
 /// Throws `Error` for a line in neither of the two forms.
 DescribedArguments parse_argument_lines(std::string_view lines);
 
-}  // namespace perfcast::exchange
+}  // namespace perfcast::prompt

@@ -5,7 +5,7 @@
 #include "perfcast/signature.hpp"
 #include "perfcast/source.hpp"
 
-namespace perfcast::instrumenting {
+namespace perfcast::frontend {
 
 struct Standalone {
     /// One file with its headers written in. Its options are those that a driver should get, with the version
@@ -24,4 +24,4 @@ std::string pin_tested_macros(const Source& source, const Target& target = {});
 /// The text with its own macros expanded. OpenCL's stay, since their values differ between drivers.
 std::string expand_macros(const Source& source, const Target& target = {});
 
-}  // namespace perfcast::instrumenting
+}  // namespace perfcast::frontend

@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-namespace perfgen {
+namespace tools {
 namespace {
 
-constexpr std::size_t bar_width = 30;
+constexpr std::size_t bar_width = 20;
 constexpr std::chrono::milliseconds terminal_interval{100};
 constexpr std::chrono::milliseconds log_interval{30'000};
 
@@ -21,7 +21,12 @@ std::string format_duration(double seconds) {
 
 }  // namespace
 
-void ProgressBar::operator()(std::string_view phase, std::uint64_t done, std::uint64_t total) {
+std::string_view clear_line() {
+    return isatty(STDERR_FILENO) != 0 ? "\r\x1B[K" : "";
+}
+
+void ProgressBar::operator()(std::string_view phase, std::uint64_t done, std::uint64_t total,
+                             std::string_view detail) {
     const Clock::time_point now = Clock::now();
     const bool is_terminal = isatty(STDERR_FILENO) != 0;
     if (is_finished_ && done == total && (phase == phase_ || total == 0)) return;
@@ -43,6 +48,7 @@ void ProgressBar::operator()(std::string_view phase, std::uint64_t done, std::ui
         line += ", ETA " + format_duration(elapsed * static_cast<double>(total - done) /
                                            static_cast<double>(done - first_done_));
     }
+    if (!detail.empty()) line += fmt::format(", {}", detail);
     if (!is_terminal) {
         std::cerr << fmt::format("{} {}\n", phase, line);
         return;
@@ -52,4 +58,4 @@ void ProgressBar::operator()(std::string_view phase, std::uint64_t done, std::ui
     std::cerr << fmt::format("\r{:<12}{} {}\x1B[K{}", phase, bar, line, is_finished_ ? "\n" : "");
 }
 
-}  // namespace perfgen
+}  // namespace tools

@@ -1,4 +1,4 @@
-#include "instrument/preprocess.hpp"
+#include "frontend/preprocess.hpp"
 
 #include <set>
 
@@ -12,7 +12,7 @@
 #include "core/text.hpp"
 #include "frontend/run_clang.hpp"
 
-namespace perfcast::instrumenting {
+namespace perfcast::frontend {
 namespace {
 
 constexpr std::string_view start_marker = "perfcast_source_starts_here";
@@ -135,8 +135,7 @@ std::set<std::string> reserved_names(const std::string& code) {
 /// What follows the marker, once preprocessed.
 std::string preprocess(const Source& source, const Target& target) {
     PrintExpanded action;
-    const frontend::ClangRun run =
-        frontend::run_action(source, frontend::clang_arguments(source, target).arguments, action);
+    const ClangRun run = run_action(source, clang_arguments(source, target).arguments, action);
     if (run.error_count > 0) throw Error(ErrorCode::compile_error, run.first_error);
     return llvm::StringRef(action.text).split(start_marker).second.str();
 }
@@ -162,11 +161,11 @@ void take_options(const std::vector<std::string>& options, Source& source) {
 Standalone make_standalone(const Source& source, const Target& target) {
     if (source.language != Language::opencl)
         refuse(ErrorCode::unsupported, "{}: only OpenCL C can be measured", source.files.back().name);
-    frontend::ClangArguments clang = frontend::clang_arguments(source, target);
-    frontend::ParsedSource parsed = frontend::parse(source, clang);
+    ClangArguments clang = clang_arguments(source, target);
+    ParsedSource parsed = parse(source, clang);
     if (parsed.needs_version_2) {
-        clang.arguments.emplace_back(frontend::version_2_option);
-        clang.user_options.emplace_back(frontend::version_2_option);
+        clang.arguments.emplace_back(version_2_option);
+        clang.user_options.emplace_back(version_2_option);
     }
     Source whole{.files = {{.name = source.files.back().name}}, .defines = source.defines};
     std::string& text = whole.files.front().text;
@@ -174,7 +173,7 @@ Standalone make_standalone(const Source& source, const Target& target) {
         text += (text.empty() || text.ends_with('\n') ? "" : "\n") + file.text;
     if (!parsed.run.headers.empty()) {
         InlineHeaders action;
-        frontend::run_action(whole, clang.arguments, action);
+        run_action(whole, clang.arguments, action);
         text = std::move(action.text);
     }
     take_options(clang.user_options, whole);
@@ -216,4 +215,4 @@ std::string expand_macros(const Source& source, const Target& target) {
     return text;
 }
 
-}  // namespace perfcast::instrumenting
+}  // namespace perfcast::frontend

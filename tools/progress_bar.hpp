@@ -2,15 +2,19 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
+#include <string_view>
 
-#include "perfcast/dataset.hpp"
+namespace tools {
 
-namespace perfgen {
+/// What to write before a message, so that it does not run on from a bar.
+std::string_view clear_line();
 
 class ProgressBar {
 public:
-    void operator()(std::string_view phase, std::uint64_t done, std::uint64_t total);
+    void operator()(std::string_view phase, std::uint64_t done, std::uint64_t total,
+                    std::string_view detail = "");
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -22,4 +26,4 @@ private:
     Clock::time_point shown_;
 };
 
-}  // namespace perfgen
+}  // namespace tools

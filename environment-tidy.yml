@@ -1,0 +1,8 @@
+# From version 22 clang-tidy skips system headers, which makes it several times faster here. That version cannot
+# share an environment with the LLVM that we link.
+name: perfcast-tidy
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - clang-tools=22

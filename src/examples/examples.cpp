@@ -1,0 +1,136 @@
+#include "examples/examples.hpp"
+
+#include "core/text.hpp"
+#include "perfcast/json.hpp"
+#include "prompt/prompt.hpp"
+
+namespace perfcast::learn {
+namespace {
+
+Provenance provenance_of(const Rows& data) {
+    std::set<std::string> devices;
+    std::set<std::string> conditions;
+    for (const Setting& setting : data.settings) {
+        const Device device = find_device(setting.profile);
+        const bool has_own_name = setting.measured_on.empty() || builtin_device(device.id);
+        devices.insert(has_own_name ? device.id : setting.measured_on);
+        conditions.insert(to_line(setting.conditions));
+    }
+    if (devices.size() > 1) {
+        refuse(ErrorCode::bad_dataset,
+               "the rows are from {} devices ({}), and a model learns one; choose it with --device",
+               devices.size(), fmt::join(devices, ", "));
+    }
+    if (conditions.size() > 1) {
+        refuse(
+            ErrorCode::bad_dataset,
+            "the rows were measured in several ways ({}), which a prompt cannot tell apart; choose one, as "
+            "with --only cache=warm",
+            excerpt(fmt::to_string(fmt::join(conditions, " and ")), 300));
+    }
+    const Setting& best = *std::ranges::min_element(data.settings, {}, &Setting::is_profile_guessed);
+    Provenance provenance{.device = find_device(best.profile),
+                          .is_profile_guessed = best.is_profile_guessed,
+                          .conditions = parse_launch(best.conditions).conditions};
+    std::set<std::string> aliases(provenance.device.aliases.begin(), provenance.device.aliases.end());
+    for (const Setting& setting : data.settings) {
+        if (!setting.measured_on.empty()) aliases.insert(setting.measured_on);
+    }
+    if (const auto card = builtin_device(provenance.device.name)) aliases.insert(card->id);
+    provenance.device.aliases.assign(aliases.begin(), aliases.end());
+    return provenance;
+}
+
+class Collector {
+public:
+    Collector(const Rows& data, Examples& result)
+        : data_(&data), result_(&result), families_(joined_families(data.kernels)) {}
+
+    /// Needs no compiler, so it is quick, and it takes any kernel that somebody's driver took.
+    void add_described(const MeasuredRow& row) {
+        const MeasuredKernel& kernel = data_->kernels[row.kernel];
+        const auto [opening, is_new] = openings_.try_emplace(row.kernel);
+        if (is_new) {
+            const Launch source = parse_launch(kernel.fields);
+            opening->second =
+                prompt::opening(prompt::kernel_text(*source.code, source.defines, source.kernel));
+        }
+        const Launch launch = parse_launch(Json::parse(row.launch));
+        add(row, opening->second,
+            {.ending = prompt::ending(*kernel.signature, launch.args, launch.global, launch.local)});
+    }
+
+    void add_predicted(const MeasuredRow& row, const Prediction& prediction) {
+        const std::size_t length = prompt::opening_length(prediction.prompt);
+        Example example{.ending = prediction.prompt.substr(length)};
+        result_->feature_names.clear();
+        for (const auto& [name, value] : prediction.features) {
+            result_->feature_names.push_back(name);
+            example.features.push_back(static_cast<float>(value));
+            example.estimate_us = prediction.time_us;
+        }
+        add(row, prediction.prompt.substr(0, length), std::move(example));
+    }
+
+private:
+    void add(const MeasuredRow& row, const std::string& opening, Example example) {
+        const auto [place, is_new] = places_.try_emplace(opening, result_->kernels.size());
+        if (is_new) result_->kernels.push_back({.opening = opening, .family = families_[row.kernel]});
+        KernelExamples& kernel = result_->kernels[place->second];
+        kernel.stated_families.insert(data_->kernels[row.kernel].family);
+        example.time_us = row.time_us;
+        kernel.examples.push_back(std::move(example));
+    }
+
+    const Rows* data_;
+    Examples* result_;
+    std::vector<std::string> families_;
+    std::map<std::size_t, std::string> openings_;
+    std::map<std::string, std::size_t> places_;
+};
+
+}  // namespace
+
+Examples make_examples(const DataOptions& options, bool with_analysis, const Reporter& reporter) {
+    Rows data = read_rows(options, reporter);
+    Examples result{.provenance = provenance_of(data)};
+    // The model will be asked with this profile, so it must learn with it.
+    for (Setting& setting : data.settings) setting.profile = to_line(to_json(result.provenance.device));
+    if (with_analysis && result.provenance.is_profile_guessed)
+        reporter.note(
+            "the rows name no profile, so the analysis guesses one; `perfgen calibrate -o "
+            "DATASET/device.json` measures it");
+
+    const auto to_predict = std::ranges::stable_partition(data.rows, [&](const MeasuredRow& row) {
+        return !with_analysis && data.kernels[row.kernel].signature;
+    });
+    Collector collector(data, result);
+    std::size_t done = 0;
+    const auto count = [&] { reporter.progress("preparing", ++done, data.rows.size(), ""); };
+    for (const MeasuredRow& row : std::span(data.rows.begin(), to_predict.begin())) {
+        collector.add_described(row);
+        count();
+    }
+    std::string first_failure;
+    WorkerOptions workers = options.workers;
+    workers.inputs = {.prompt = true, .features = with_analysis};
+    workers.model.clear();
+    predict_rows(data, to_predict, workers, [&](const MeasuredRow& row, const Outcome& outcome) {
+        if (const auto* prediction = std::get_if<Prediction>(&outcome)) {
+            collector.add_predicted(row, *prediction);
+        } else if (result.failed++ == 0) {
+            first_failure =
+                fmt::format("{}: {}", data.kernels[row.kernel].name, std::get<Error>(outcome).what());
+        }
+        count();
+    });
+    if (result.kernels.empty())
+        refuse(ErrorCode::bad_dataset, "none of the {} rows can be used; the first is {}", done,
+               first_failure);
+    if (result.failed > 0)
+        reporter.note(fmt::format("left out {} rows that cannot be analysed, such as {}", result.failed,
+                                  excerpt(first_failure, 300)));
+    return result;
+}
+
+}  // namespace perfcast::learn

@@ -1,0 +1,37 @@
+// What a language model is trained on: each row's prompt and time.
+#pragma once
+
+#include <set>
+
+#include "examples/rows.hpp"
+#include "predict/model_folder.hpp"
+
+namespace perfcast::learn {
+
+struct Example {
+    std::string ending;  ///< of the prompt
+    double time_us = 0;
+    // With the analysis only.
+    double estimate_us = 1;
+    std::vector<float> features;
+};
+
+/// The examples whose prompts share an opening.
+struct KernelExamples {
+    std::string opening;
+    std::string family;                     ///< near-duplicates joined
+    std::set<std::string> stated_families;  ///< as the rows had them
+    std::vector<Example> examples;
+};
+
+struct Examples {
+    std::vector<KernelExamples> kernels;
+    std::vector<std::string> feature_names;
+    Provenance provenance;
+    std::size_t failed = 0;  ///< rows that could not be compiled or analysed
+};
+
+/// Refuses rows of several devices or conditions, since a prompt does not say which it is.
+Examples make_examples(const DataOptions& options, bool with_analysis, const Reporter& reporter);
+
+}  // namespace perfcast::learn

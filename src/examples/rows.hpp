@@ -1,0 +1,51 @@
+// Measured launches, from data sets of any kind. A kernel's text is kept once for all its rows.
+#pragma once
+
+#include "perfcast/signature.hpp"
+#include "perfcast/train.hpp"
+
+namespace perfcast::learn {
+
+struct MeasuredKernel {
+    std::string name;    ///< for people; no other kernel has it
+    std::string family;  ///< as its rows state it, or else as its text suggests
+    Json fields;         ///< those of a launch record that say which kernel it is
+    std::filesystem::path root;
+    /// Where it is known without compiling, and the rows' arguments leave nothing open.
+    std::optional<Signature> signature;
+};
+
+/// Where and how rows were measured.
+struct Setting {
+    std::string profile;      ///< what `find_device` takes
+    std::string measured_on;  ///< the driver's name for the device, if it is known
+    bool is_profile_guessed = false;
+    Json conditions;  ///< as fields of a launch record
+
+    bool operator==(const Setting&) const = default;
+};
+
+struct MeasuredRow {
+    std::size_t kernel = 0;
+    std::size_t setting = 0;
+    std::string launch;  ///< the rest of the record, as JSON text, which takes a fraction of the memory
+    double time_us = 0;
+};
+
+struct Rows {
+    std::vector<MeasuredKernel> kernels;
+    std::vector<Setting> settings;
+    std::vector<MeasuredRow> rows;
+};
+
+/// Throws `Error` for a row that cannot be read, and where there is none.
+Rows read_rows(const DataOptions& options, const Reporter& reporter);
+
+/// For each kernel, a name that it shares with its family and with every near-duplicate.
+std::vector<std::string> joined_families(const std::vector<MeasuredKernel>& kernels);
+
+/// Predicts in worker processes, and hands over each row's outcome in order.
+void predict_rows(const Rows& data, std::span<const MeasuredRow> rows, const WorkerOptions& workers,
+                  const std::function<void(const MeasuredRow&, const Outcome&)>& visit);
+
+}  // namespace perfcast::learn

@@ -1,0 +1,122 @@
+#include "learn/samples.hpp"
+
+#include "core/hash.hpp"
+#include "core/text.hpp"
+
+namespace perfcast::learn {
+namespace {
+
+/// At least one, and never all.
+std::size_t share_of(std::size_t count, double share) {
+    return std::clamp<std::size_t>(std::lround(share * static_cast<double>(count)), 1, count - 1);
+}
+
+Split split_by_row(std::vector<KernelExamples> kernels, double validation_share, Word seed) {
+    Split split{.is_by_family = false};
+    Random random(seed);
+    for (KernelExamples& kernel : kernels) {
+        std::vector<Example>& kept = kernel.examples;
+        if (kept.size() > 1) {
+            random.shuffle(kept);
+            const auto first_held =
+                kept.end() - static_cast<std::ptrdiff_t>(share_of(kept.size(), validation_share));
+            split.validation.push_back({.opening = kernel.opening, .examples = {first_held, kept.end()}});
+            kept.erase(first_held, kept.end());
+        }
+        split.training.push_back(std::move(kernel));
+    }
+    if (split.validation.empty())
+        refuse(ErrorCode::bad_dataset,
+               "there are too few rows to hold any back for validation; measure more");
+    return split;
+}
+
+template <typename Item>
+Word hash_items(const std::vector<Item>& items, Word seed) {
+    return hash_text({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)}, seed);
+}
+
+}  // namespace
+
+std::int64_t Batch::length() const {
+    std::size_t longest = 0;
+    for (const Sample* sample : samples) longest = std::max(longest, sample->tokens.size());
+    return static_cast<std::int64_t>(longest);
+}
+
+Split split_by_family(std::vector<KernelExamples> kernels, double validation_share, Word seed) {
+    std::set<Word> families;
+    for (const KernelExamples& kernel : kernels) families.insert(hash_text(kernel.family, seed));
+    if (families.size() < 2) return split_by_row(std::move(kernels), validation_share, seed);
+    const Word first_trained = *std::next(
+        families.begin(), static_cast<std::ptrdiff_t>(share_of(families.size(), validation_share)));
+    Split split;
+    for (KernelExamples& kernel : kernels) {
+        const bool is_held = hash_text(kernel.family, seed) < first_trained;
+        (is_held ? split.validation : split.training).push_back(std::move(kernel));
+    }
+    return split;
+}
+
+Word Samples::fingerprint() const {
+    Word hash = 0;
+    for (const KernelSamples& kernel : kernels) {
+        hash = hash_items(kernel.prefix, hash);
+        for (const Sample& sample : kernel.samples)
+            hash =
+                hash_items(sample.features, hash_items(sample.tokens, hash + from_double(sample.target, 32)));
+    }
+    return hash;
+}
+
+Samples tokenise(std::span<const KernelExamples> kernels, const Tokenizer& tokenizer, std::size_t context) {
+    Samples result;
+    for (const KernelExamples& kernel : kernels) {
+        // Whole prompts are encoded, since a token may straddle the end of the opening.
+        KernelSamples own;
+        std::size_t common = context;
+        for (const Example& example : kernel.examples) {
+            std::vector<Token> tokens = tokenizer.encode(kernel.opening + example.ending);
+            if (tokens.size() > context) {
+                ++result.too_long;
+                continue;
+            }
+            if (own.samples.empty()) own.prefix = tokens;
+            const auto agreed =
+                static_cast<std::size_t>(std::ranges::mismatch(tokens, own.prefix).in1 - tokens.begin());
+            common = std::min({common, agreed, tokens.size() - 1});
+            own.samples.push_back({.tokens = std::move(tokens),
+                                   .target = static_cast<float>(std::log2(example.time_us)),
+                                   .estimate = static_cast<float>(std::log2(example.estimate_us)),
+                                   .features = example.features});
+        }
+        if (own.samples.empty()) continue;
+        own.prefix.resize(common);
+        for (Sample& sample : own.samples)
+            sample.tokens =
+                std::vector(sample.tokens.begin() + static_cast<std::ptrdiff_t>(common), sample.tokens.end());
+        result.rows += own.samples.size();
+        result.kernels.push_back(std::move(own));
+    }
+    return result;
+}
+
+std::vector<Batch> make_batches(const Samples& samples, std::size_t size, std::optional<Word> seed) {
+    Random random(seed.value_or(0));
+    std::vector<Batch> batches;
+    for (const KernelSamples& kernel : samples.kernels) {
+        std::vector<const Sample*> order;
+        order.reserve(kernel.samples.size());
+        for (const Sample& sample : kernel.samples) order.push_back(&sample);
+        if (seed) random.shuffle(order);
+        const std::size_t first = batches.size();
+        const std::size_t count = (order.size() + size - 1) / size;
+        batches.resize(first + count, {.prefix = kernel.prefix});
+        for (std::size_t i = 0; i < order.size(); ++i)
+            batches[first + (i % count)].samples.push_back(order[i]);
+    }
+    if (seed) random.shuffle(batches);
+    return batches;
+}
+
+}  // namespace perfcast::learn

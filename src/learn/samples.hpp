@@ -1,0 +1,54 @@
+// Examples as tokens, split by family and dealt into batches.
+#pragma once
+
+#include "core/scalars.hpp"
+#include "examples/examples.hpp"
+#include "tokenize/tokenizer.hpp"
+
+namespace perfcast::learn {
+
+struct Sample {
+    std::vector<Token> tokens;  ///< those after its kernel's prefix; at least one
+    float target = 0;           ///< log2 of the measured microseconds
+    float estimate = 0;         ///< log2 of the analytic estimate, or zero without one
+    std::vector<float> features;
+};
+
+struct KernelSamples {
+    std::vector<Token> prefix;  ///< what all its prompts start with
+    std::vector<Sample> samples;
+};
+
+/// Launches of one kernel, whose prefix is encoded once for them all.
+struct Batch {
+    std::span<const Token> prefix;
+    std::vector<const Sample*> samples;
+
+    /// Of the longest sample.
+    [[nodiscard]] std::int64_t length() const;
+};
+
+struct Split {
+    std::vector<KernelExamples> training;
+    std::vector<KernelExamples> validation;
+    bool is_by_family = true;  ///< with one family, it can only be by row
+};
+
+/// The validation families are those of least hash, so they mostly stay the same as data is added.
+Split split_by_family(std::vector<KernelExamples> kernels, double validation_share, Word seed);
+
+struct Samples {
+    std::vector<KernelSamples> kernels;
+    std::size_t rows = 0;
+    std::size_t too_long = 0;  ///< prompts that were dropped
+
+    /// Changes with any token or time.
+    [[nodiscard]] Word fingerprint() const;
+};
+
+Samples tokenise(std::span<const KernelExamples> kernels, const Tokenizer& tokenizer, std::size_t context);
+
+/// Each kernel's samples in even batches of at most `size`. With a seed, both are shuffled.
+std::vector<Batch> make_batches(const Samples& samples, std::size_t size, std::optional<Word> seed = {});
+
+}  // namespace perfcast::learn

@@ -1,0 +1,46 @@
+// What a model's folder says of the model, short of its weights. docs/formats.md gives the format.
+#pragma once
+
+#include "perfcast/device.hpp"
+#include "perfcast/launch.hpp"
+
+namespace perfcast {
+
+namespace model_file {
+inline constexpr std::string_view config = "config.json";
+inline constexpr std::string_view weights = "model.safetensors";
+inline constexpr std::string_view tokenizer = "tokenizer.json";
+inline constexpr std::string_view split = "split.json";
+inline constexpr std::string_view metrics = "metrics.jsonl";
+inline constexpr std::string_view checkpoint = "checkpoint.safetensors";
+}  // namespace model_file
+
+/// Where and how a model's rows were measured, which is all that it can answer for.
+struct Provenance {
+    Device device;                    ///< its aliases include the driver's name for it
+    bool is_profile_guessed = false;  ///< the rows came with no profile
+    Conditions conditions;
+
+    /// Whether `name` is this device's, or that of a profile for it.
+    [[nodiscard]] bool is_device(std::string_view name, const std::filesystem::path& root = {}) const;
+};
+
+struct ModelConfig {
+    Json transformer;  ///< as Hugging Face has it
+    std::string arch;
+    std::string head;
+    unsigned lora_rank = 0;
+    std::int32_t padding_token = 0;
+    double floor = 0;                   ///< the log2 of microseconds that softplus tends to
+    std::vector<std::string> features;  ///< empty for a model without the analysis
+    int features_version = 0;
+    Provenance provenance;
+    Json training = Json::object();  ///< how it was trained
+};
+
+/// Throws `Error` for a folder that perftrain did not write, or that a later version wrote.
+ModelConfig read_model_config(const std::filesystem::path& folder);
+bool has_model_config(const std::filesystem::path& folder);
+Json to_json(const ModelConfig& config);
+
+}  // namespace perfcast

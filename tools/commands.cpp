@@ -1,0 +1,60 @@
+#include "commands.hpp"
+
+#include <csignal>
+#include <iostream>
+
+#include "command_line.hpp"
+#include "perfcast/error.hpp"
+#include "perfcast/report.hpp"
+#include "perfcast/version.hpp"
+#include "progress_bar.hpp"
+
+namespace tools {
+
+CLI::Option* add_parsed_option(CLI::App& command, const std::string& flags, const std::string& form,
+                               const std::string& help, const std::function<void(const std::string&)>& read) {
+    const auto checked = [read, flags](const std::string& text) {
+        try {
+            read(text);
+        } catch (const perfcast::Error& error) {
+            throw CLI::ValidationError(flags, error.what());
+        }
+    };
+    return command.add_option_function<std::string>(flags, checked, help)->type_name(form);
+}
+
+CLI::Option* add_seconds_option(CLI::App& command, const std::string& flag,
+                                std::chrono::duration<double>& seconds, const std::string& help) {
+    const auto read = [&seconds](double value) { seconds = std::chrono::duration<double>(value); };
+    return command.add_option_function<double>(flag, read, help)
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 1e9).description(""));
+}
+
+int run_commands(CLI::App& app, int argc, const char* const* argv) {
+    // A limit on file size should give an error that says so, as a full disk does.
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+    app.set_version_flag("--version", app.get_name() + " " + std::string(perfcast::version()));
+    app.require_subcommand(1);
+    // A later option replaces an earlier one, so that scripts can set defaults.
+    for (CLI::App* command : app.get_subcommands({})) {
+        for (CLI::Option* option : command->get_options()) {
+            if (option->get_items_expected_max() == 1 && option->nonpositional()) option->take_last();
+        }
+    }
+    app.get_formatter()->column_width(34);
+    app.get_formatter()->enable_footer_formatting(false);
+    try {
+        app.parse(command_words(argc, argv));
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : exit_usage;
+    } catch (const std::exception& error) {
+        std::cerr << clear_line() << "error: " << perfcast::printable_message(error.what()) << '\n';
+        return exit_refused;
+    }
+    if (std::cout.flush()) return 0;
+    std::cerr << "error: cannot write the output\n";
+    return exit_refused;
+}
+
+}  // namespace tools
