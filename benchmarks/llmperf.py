@@ -60,6 +60,11 @@ def is_small_and_flat(file: Path) -> bool:
     return len(text) <= 4096 and not re.search(rb"get_\w+_id\(\s*[12]\s*\)", text)
 
 
+def reads_an_id(row: Json) -> bool:
+    """The others are mostly tests of compilers, whose work-items all do the very same."""
+    return re.search(r"get_\w+_id", row["code"]) is not None
+
+
 def measure(options: argparse.Namespace) -> bool:
     # Waking a second thread would add more noise than many of these launches take.
     os.environ["POCL_CPU_MAX_CU_COUNT"] = "1"
@@ -104,6 +109,8 @@ def cell(score: Json) -> str:
 def train(options: argparse.Namespace) -> bool:
     work, data = options.work, options.work / "data"
     rows = [json.loads(line) for line in harness.output_of("perfgen", "export", data).splitlines()]
+    left_out = {row["family"] for row in rows if not reads_an_id(row)}
+    rows = [row for row in rows if row["family"] not in left_out]
     test, rest = [row for row in rows if is_test(row)], [row for row in rows if not is_test(row)]
     tested = only({"family": sorted({row["family"] for row in test})})
     trained = only({"family": sorted({row["family"] for row in rest})})
@@ -127,7 +134,7 @@ def train(options: argparse.Namespace) -> bool:
 
     # By validation, so that the test has no say in it. Only models of all rows share their validation rows.
     best = min(
-        (work / f"rebalanced-{kind}" for kind in MODELS), key=lambda m: results[m][0]["validation_loss"]
+        (work / f"rebalanced-{kind}" for kind in MODELS), key=lambda m: results[m][0]["validation_mape_pct"]
     )
     kinds = remembered(
         work / "kinds.json", "eval", work / "kinds", "--model", best, "--plots", work / "plots"

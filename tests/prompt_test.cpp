@@ -18,10 +18,12 @@ __kernel void scale(const float a, __global const float4 *x, __constant unsigned
     tile[get_local_id(0)] = a;
     if (i < n) { ((__global float4*)x)[i] *= tile[0] + table[3]; }
 })");
-    const Reply reply = perfpredict(folder, "two.cl -k scale -g 1K -l 64 -a a=2 -a n=1000 -a table.count=16 --show-prompt");
+    const Reply reply =
+        perfpredict(folder, "two.cl -k scale -g 1K -l 64 -a a=2 -a n=1000 -a table.count=16 --show-prompt");
     EXPECT_EQ(reply.out,
               "Predict time for the following OpenCL kernel:\n"
-              "```kernel void scale(const float a, global const float4* x, constant unsigned int* table, local float* tile, int n) {\n"
+              "```kernel void scale(const float a, global const float4* x, constant unsigned int* table, "
+              "local float* tile, int n) {\n"
               "  int i = get_global_id(0);\n"
               "  tile[get_local_id(0)] = a;\n"
               "  if (i < n) {\n"
@@ -41,7 +43,9 @@ __kernel void scale(const float a, __global const float4 *x, __constant unsigned
 TEST(Prompt, HasMacrosHeadersAndEveryDimension) {
     const Folder folder;
     folder.write("half.h", "float half_of(float x) { return x / 2; }\n");
-    folder.write("k.cl", "#include \"half.h\"\nkernel void k(global float* y, float s) { y[get_global_id(1)] = half_of(s) * W; }");
+    folder.write("k.cl",
+                 "#include \"half.h\"\nkernel void k(global float* y, float s) { y[get_global_id(1)] = "
+                 "half_of(s) * W; }");
     const std::string launch = "k.cl -g 64x32 -l 8x4 -a s=0.1 -D W=3 ";
     const std::string prompt = perfpredict(folder, launch + "--show-prompt").out;
     EXPECT_TRUE(mentions(prompt, {"```#define W 3\nfloat half_of(float x) {", "value `0.1`", "size `32`",

@@ -14,6 +14,10 @@ double log_count(double count) {
     return std::log2(1 + count);
 }
 
+void add_count(Features& features, std::string name, double count) {
+    features[name.append(count_suffix)] = std::max(count, 0.0);
+}
+
 void add_instructions(const Workload& workload, Features& features) {
     const double items = workload.range.item_count();
     InstructionMix mix;
@@ -45,19 +49,36 @@ void add_instructions(const Workload& workload, Features& features) {
                                                                {"control", mix.control},
                                                                {"in_loops", in_loops},
                                                                {"in_branches", in_branches}}) {
-        features[name] = log_count(count);
+        add_count(features, name, count);
         features[name + "_share"] = ratio(count, all);
     }
-    features["instructions"] = log_count(all);
+    add_count(features, "instructions", all);
     features["written_instructions"] = log_count(written);
     features["blocks_run"] = log_count(blocks);
     features["blocks_written"] = log_count(static_cast<double>(workload.blocks.size()));
-    features["block_passes"] = log_count(passes);
+    add_count(features, "block_passes", passes);
     features["longest_loop"] = log_count(longest_loop);
-    features["divergent_branches"] = log_count(split);
-    features["barriers"] = log_count(chain.barriers);
-    features["arithmetic_chain"] = log_count(chain.alu + chain.fp64 + chain.special);
-    features["memory_chain"] = log_count(chain.global + chain.shared);
+    add_count(features, "divergent_branches", split);
+    add_count(features, "barriers", chain.barriers);
+    add_count(features, "arithmetic_chain", chain.alu + chain.fp64 + chain.special);
+    add_count(features, "memory_chain", chain.global + chain.shared);
+}
+
+/// As they are run, and as they are written, since a compiler chooses by what it sees.
+void add_operations(const Workload& workload, std::span<const emulate::OperationCounts> operations,
+                    Features& features) {
+    Features run;
+    Features written;
+    for (std::size_t block = 0; block < operations.size(); ++block) {
+        for (const auto& [kind, count] : operations[block]) {
+            run[kind] += count * workload.blocks[block].lanes / workload.range.item_count();
+            written[kind] += count;
+        }
+    }
+    for (const auto& [kind, count] : run) {
+        add_count(features, kind, count);
+        features["has_" + kind] = written[kind] > 0 ? 1 : 0;
+    }
 }
 
 void add_accesses(const Workload& workload, const Device& device, Features& features) {
@@ -76,14 +97,15 @@ void add_accesses(const Workload& workload, const Device& device, Features& feat
         sectors += access.sectors;
         misses += access.sectors * access.miss_ratio.back();
     }
-    features["accesses"] = log_count(lanes / items);
+    add_count(features, "accesses", lanes / items);
+    features["is_idle"] = stores > 0 ? 0 : 1;
     features["access_bytes"] = log_count(ratio(bytes, lanes));
     features["store_share"] = ratio(stores, lanes);
     features["indirect_share"] = ratio(from_data, lanes);
     features["strided_share"] = ratio(strided, lanes);
     features["common_address_share"] = ratio(shared, lanes);
-    features["sectors"] = log_count(sectors / items);
-    features["new_bytes"] = log_count(misses * device.sector_bytes / items);
+    add_count(features, "sectors", sectors / items);
+    add_count(features, "new_bytes", misses * device.sector_bytes / items);
 
     double footprint = 0, buffers = 0;
     for (const ObjectProfile& object : workload.objects) {
@@ -92,7 +114,7 @@ void add_accesses(const Workload& workload, const Device& device, Features& feat
         buffers += object.min_bytes > 0 ? 1 : 0;
     }
     features["buffers"] = log_count(buffers);
-    features["footprint"] = log_count(footprint / items);
+    add_count(features, "footprint", footprint / items);
     features["footprint_in_l1"] = log_count(footprint / device.l1_bytes);
     features["footprint_in_l2"] = log_count(footprint / device.l2_bytes);
 }
@@ -112,7 +134,7 @@ void add_work(const Workload& workload, const Counters& counters, Features& feat
              {"l2_bytes", counters.l2_bytes},
              {"dram_bytes", counters.dram_bytes},
              {"bank_conflicts", counters.shared_bank_conflicts}})
-        features[name] = log_count(count / workload.range.item_count());
+        add_count(features, name, count / workload.range.item_count());
     features["active_lanes"] = counters.active_lanes_pct / 100;
     features["registers"] = log_count(counters.registers);
     features["group_local_bytes"] = log_count(counters.shared_bytes_per_group);
@@ -120,10 +142,11 @@ void add_work(const Workload& workload, const Counters& counters, Features& feat
 
 }  // namespace
 
-Features find_features(const Workload& workload, const Device& device, const Prediction& estimate) {
+Features find_features(const Workload& workload, std::span<const emulate::OperationCounts> operations,
+                       const Device& device, const Prediction& estimate) {
     const NdRange& range = workload.range;
     Features features{{"estimate", std::log2(estimate.time_us)},
-                      {"estimate_per_item", std::log2(estimate.time_us / range.item_count())},
+                      {"estimate_for_one", std::log2(estimate.time_us / range.item_count())},
                       {"items", std::log2(range.item_count())},
                       {"group_size", std::log2(static_cast<double>(range.group_size()))},
                       {"groups_per_sm", log_count(range.group_count() / device.sm_count)},
@@ -133,6 +156,7 @@ Features find_features(const Workload& workload, const Device& device, const Pre
                       {"extrapolated", workload.extrapolated ? 1 : 0}};
     for (const auto& [term, time] : estimate.terms_us) features[term + "_term"] = time / estimate.time_us;
     add_instructions(workload, features);
+    add_operations(workload, operations, features);
     add_accesses(workload, device, features);
     add_work(workload, estimate.counters, features);
     return features;

@@ -1,6 +1,9 @@
 // What the analysis found, as numbers for a network. None of them identifies a kernel.
 #pragma once
 
+#include <span>
+
+#include "emulate/analyse/variation.hpp"
 #include "perfcast/device.hpp"
 #include "perfcast/prediction.hpp"
 #include "perfcast/workload.hpp"
@@ -10,8 +13,12 @@ namespace perfcast {
 /// Rises when a feature's meaning or the estimate changes enough to mislead a model that was trained before.
 inline constexpr int features_version = 1;
 
-/// Counts are for one work-item and in log2, so that they carry over to other sizes.
-std::map<std::string, double> find_features(const Workload& workload, const Device& device,
-                                            const Prediction& estimate);
+/// Ends the names of the features that count something, which are for one work-item. The others are shares,
+/// flags, or in log2.
+inline constexpr std::string_view count_suffix = "_per_item";
+
+std::map<std::string, double> find_features(const Workload& workload,
+                                            std::span<const emulate::OperationCounts> operations,
+                                            const Device& device, const Prediction& estimate);
 
 }  // namespace perfcast

@@ -5,6 +5,7 @@
 #include "core/hash.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
+#include "core/value_json.hpp"
 #include "dataset/families.hpp"
 #include "exchange/llmperf_row.hpp"
 #include "exchange/tables.hpp"
@@ -31,6 +32,14 @@ std::string text_of(const Json& record, const std::string& field) {
     const auto value = record.find(field);
     if (value == record.end() || value->is_null()) return "";
     return value->is_string() ? value->get<std::string>() : to_line(*value);
+}
+
+/// With their defaults.
+Json conditions_of(const Launch& launch) {
+    const Conditions& own = launch.conditions;
+    Json fields{{"cache", to_string(own.cache)}, {"timer", to_string(own.timer)}};
+    if (own.clock_mhz) fields["clock_mhz"] = whole_or_real(*own.clock_mhz);
+    return fields;
 }
 
 /// A kernel whose source cannot be read fails later, with the reason. Until then it is like no other.
@@ -129,8 +138,10 @@ private:
             refuse(ErrorCode::bad_record, "'time_us' is {}; it must be a positive number",
                    excerpt(text_of(record, "time_us")));
         }
+        const Json conditions = conditions_of(launch);
         const bool passes = std::ranges::all_of(options_->only, [&](const auto& rule) {
-            return std::ranges::count(rule.second, text_of(record, rule.first)) > 0;
+            const Json& holder = conditions.contains(rule.first) ? conditions : record;
+            return std::ranges::count(rule.second, text_of(holder, rule.first)) > 0;
         });
         const std::optional<std::size_t> setting = passes ? setting_of(record, launch, origin) : std::nullopt;
         if (!setting) {
@@ -145,10 +156,7 @@ private:
 
     /// Nothing for a row of a device that is not wanted.
     std::optional<std::size_t> setting_of(const Json& record, const Launch& launch, const Origin& origin) {
-        Setting setting{.measured_on = text_of(record, "measured_on"),
-                        .conditions = {{"cache", to_string(launch.conditions.cache)},
-                                       {"timer", to_string(launch.conditions.timer)}}};
-        if (launch.conditions.clock_mhz) setting.conditions["clock_mhz"] = *launch.conditions.clock_mhz;
+        Setting setting{.measured_on = text_of(record, "measured_on"), .conditions = conditions_of(launch)};
         const std::string key =
             to_line({launch.device, origin.root.string(), setting.measured_on, setting.conditions});
         const auto [known, is_new] = settings_.try_emplace(key);

@@ -63,6 +63,7 @@ Tensor to_tensor(const std::vector<Value>& values) {
     return at::tensor(at::ArrayRef<Value>(values), at::TensorOptions(c10::CppTypeToScalarType<Value>::value));
 }
 template Tensor to_tensor(const std::vector<float>& values);
+template Tensor to_tensor(const std::vector<double>& values);
 template Tensor to_tensor(const std::vector<std::int64_t>& values);
 
 std::vector<float> to_floats(const Tensor& tensor) {

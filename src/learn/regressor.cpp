@@ -20,11 +20,11 @@ CodeGenConfig shape_of(const ModelConfig& config) {
     return parse_codegen_config(config.transformer, "the model's config");
 }
 
-Tensor gather(const Batch& batch, float Sample::* member, at::Device device) {
+Tensor targets_of(const Batch& batch) {
     std::vector<float> values;
     values.reserve(batch.samples.size());
-    for (const Sample* sample : batch.samples) values.push_back(sample->*member);
-    return to_tensor(values).to(device);
+    for (const Sample* sample : batch.samples) values.push_back(sample->target);
+    return to_tensor(values);
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ std::vector<ParameterSpec> Regressor::specs(const ModelConfig& config, double us
     }
     double deviation = 0.5 / std::sqrt(read);
     if (!config.features.empty()) {
-        std::ranges::move(Correction::specs(config.features.size()), std::back_inserter(all));
+        std::ranges::move(Correction::specs(config.features), std::back_inserter(all));
         all.push_back(
             {.name = "analysis_embedding.weight", .shape = {shape.width, std::ssize(config.features)}});
         start = deviation = 0;
@@ -62,7 +62,7 @@ Regressor::Regressor(const ModelConfig& config, NamedTensors parameters, const P
       parameters_(std::move(parameters)),
       placement_(placement),
       transformer_(shape_, parameters_, placement) {
-    if (!config.features.empty()) correction_.emplace(parameters_);
+    if (!config.features.empty()) correction_.emplace(config.features, parameters_);
 }
 
 Layout Regressor::lay_out(const Batch& batch, bool has_known_prefix) const {
@@ -88,22 +88,19 @@ Tensor Regressor::concatenate(const Tensor& states, const Layout& layout, Prefix
 
 Tensor Regressor::run(const Batch& batch, const Layout& layout, Pass pass) const {
     Tensor states = transformer_.embed(layout);
-    Tensor features;
+    Correction::Inputs analysis;
     if (correction_) {
         // Only a row's last token gets them, so that the prefix is still shared.
-        features = correction_->standardise(batch.samples);
+        analysis = correction_->read(batch.samples);
         states = states.index_add(0, layout.last,
-                                  at::linear(features, parameters_.at("analysis_embedding.weight")));
+                                  at::linear(analysis.features, parameters_.at("analysis_embedding.weight")));
     }
     pass.only_last = head_ == Head::last;
     states = transformer_.encode(states, layout, pass);
     if (head_ == Head::concat) states = concatenate(states, layout, pass.cache);
     Tensor output =
         at::linear(states, parameters_.at("time_layer.weight"), parameters_.at("time_layer.bias")).squeeze(1);
-    if (correction_)
-        return gather(batch, &Sample::estimate, placement_.device)
-            .add(correction_->predict(features))
-            .add(output);
+    if (correction_) return correction_->predict(analysis).add(output);
     return head_ == Head::last ? at::softplus(output).add(floor_) : output;
 }
 
@@ -119,13 +116,17 @@ Tensor Regressor::predict(const Batch& batch, PrefixCache* cache) const {
     return predicted;
 }
 
+Tensor Regressor::losses(const Tensor& errors) const {
+    return correction_ ? relative_loss(errors) : errors.square();
+}
+
 Tensor Regressor::learn(const Batch& batch, double weight, Word dropout_seed, bool recomputes) const {
     const Layout layout = lay_out(batch, false);
     Recomputation recomputation;
     const Tensor predicted =
         run(batch, layout,
             {.dropout_seed = dropout_seed, .recomputation = recomputes ? &recomputation : nullptr});
-    predicted.sub(gather(batch, &Sample::target, placement_.device)).square().sum().mul(weight).backward();
+    losses(predicted.sub(targets_of(batch).to(placement_.device))).sum().mul(weight).backward();
     recomputation.backward();
     return predicted.detach();
 }

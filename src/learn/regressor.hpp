@@ -20,7 +20,10 @@ public:
     /// The log2 of each sample's microseconds. `cache` keeps the prefix for a next call that has the same.
     [[nodiscard]] Tensor predict(const Batch& batch, PrefixCache* cache = nullptr) const;
 
-    /// Adds the gradient of `weight` times the sum of squared errors. Returns the predictions.
+    /// For errors in log2: the paper's squares, or with the analysis `relative_loss`.
+    [[nodiscard]] Tensor losses(const Tensor& errors) const;
+
+    /// Adds the gradient of `weight` times the sum of the losses. Returns the predictions.
     Tensor learn(const Batch& batch, double weight, Word dropout_seed, bool recomputes) const;
 
 private:

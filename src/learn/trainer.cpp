@@ -13,16 +13,15 @@ constexpr std::uint64_t log_lines_per_epoch = 10;
 /// Sums over rows.
 struct Errors {
     double rows = 0;
-    double squares = 0;  ///< of log2
+    double losses = 0;
     double relative = 0;
 
-    void add(double error) { add({1, error * error, std::abs(std::exp2(error) - 1)}); }
     void add(const Errors& other) {
         rows += other.rows;
-        squares += other.squares;
+        losses += other.losses;
         relative += other.relative;
     }
-    [[nodiscard]] double loss() const { return squares / rows; }
+    [[nodiscard]] double loss() const { return losses / rows; }
     [[nodiscard]] double mape_pct() const { return 100 * relative / rows; }
 };
 
@@ -79,6 +78,14 @@ private:
         return static_cast<double>(state_.step) / static_cast<double>(recipe_.steps_per_epoch);
     }
 
+    /// From the log2 of each prediction over its time.
+    [[nodiscard]] Errors sum_up(const std::vector<double>& errors) const {
+        const Tensor own = to_tensor(errors);
+        return {.rows = static_cast<double>(errors.size()),
+                .losses = job_.model.losses(own).sum().item<double>(),
+                .relative = own.exp2().sub(1).abs().sum().item<double>()};
+    }
+
     std::span<const Batch> next_batches() {
         const std::uint64_t first = state_.step % recipe_.steps_per_epoch * recipe_.accumulate;
         if (first == 0 || batches_.empty()) {
@@ -94,16 +101,17 @@ private:
         const std::span<const Batch> batches = next_batches();
         double rows = 0;
         for (const Batch& batch : batches) rows += static_cast<double>(batch.samples.size());
-        Errors own;
+        std::vector<double> errors;
         for (std::size_t i = 0; i < batches.size(); ++i) {
             if (!job_.ranks.owns(i)) continue;
             const Word seed = scramble(scramble(recipe_.seed) ^ ((state_.step * recipe_.accumulate) + i));
             const auto predicted =
                 to_floats(job_.model.learn(batches[i], 1 / rows, seed, job_.options.checkpoint_activations));
             for (std::size_t row = 0; row < predicted.size(); ++row)
-                own.add(predicted[row] - batches[i].samples[row]->target);
+                errors.push_back(predicted[row] - batches[i].samples[row]->target);
         }
-        std::array sums{own.squares, own.relative, job_.options.is_interrupted() ? 1.0 : 0.0};
+        const Errors own = sum_up(errors);
+        std::array sums{own.losses, own.relative, job_.options.is_interrupted() ? 1.0 : 0.0};
         job_.ranks.sum(sums);
         optimiser_.sum_gradients(job_.ranks);
         require_finite(sums[0], "loss");
@@ -158,8 +166,7 @@ private:
 
     void validate(bool may_be_best) {
         const std::vector<double> errors = validation_errors();
-        Errors sums;
-        for (const double error : errors) sums.add(error);
+        const Errors sums = sum_up(errors);
         const Validation now{.epoch = epoch(),
                              .loss = sums.loss(),
                              .mape_pct = sums.mape_pct(),

@@ -38,9 +38,12 @@ Predictor::Compiled& Predictor::compiled(Source source, const std::string& name,
     }
     Kernel kernel = compile(source, name, target);
     Emulator emulator(kernel);
+    auto operations =
+        inputs_.features ? emulate::count_by_variation(kernel) : std::vector<emulate::OperationCounts>();
     kernel.module.reset();
     if (recent_.size() == kernels_kept) recent_.pop_back();
-    return recent_.emplace_front(std::move(source), name, std::move(kernel), std::move(emulator));
+    return recent_.emplace_front(std::move(source), name, std::move(kernel), std::move(emulator),
+                                 std::move(operations));
 }
 
 const Workload& Predictor::emulate(Compiled& kernel, const CompletedLaunch& launch) {
@@ -84,7 +87,7 @@ Prediction Predictor::predict(const Launch& launch) {
     prediction.warnings =
         joined(suspect_fields(launch), entry.kernel.warnings, completed.warnings, prediction.warnings);
     for (Finding& finding : prediction.findings) finding.code = quote_line(entry.kernel, finding);
-    if (inputs_.features) prediction.features = find_features(workload, device, prediction);
+    if (inputs_.features) prediction.features = find_features(workload, entry.operations, device, prediction);
     if (inputs_.prompt) {
         const Signature& signature = entry.kernel.signature;
         prediction.prompt =

@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "emulate/analyse/variation.hpp"
 #include "perfcast/predict.hpp"
 #include "predict/defaults.hpp"
 
@@ -21,6 +22,7 @@ private:
         std::string name;
         Kernel kernel;  ///< without its IR, which is large and no longer needed
         Emulator emulator;
+        std::vector<emulate::OperationCounts> operations;  ///< where features are asked for
         std::optional<Invocation> last_invocation;
         Workload last_workload;
         std::string prompt_opening;  ///< once one was asked for

@@ -15,7 +15,8 @@ constexpr std::int64_t prefix_length = 9;
 testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double limit = 1e-4) {
     if (actual.sizes() != expected.sizes()) return testing::AssertionFailure() << "the shapes differ";
     const auto gap = actual.sub(expected).abs().max().item<double>();
-    return gap <= limit ? testing::AssertionSuccess() : testing::AssertionFailure() << "they differ by " << gap;
+    return gap <= limit ? testing::AssertionSuccess()
+                        : testing::AssertionFailure() << "they differ by " << gap;
 }
 
 class Network : public testing::Test {
@@ -72,9 +73,11 @@ TEST_F(Network, HasTheHiddenStatesOfTransformers) {
     const Layout layout(batch, std::nullopt, false, {});
     const Tensor states = transformer.encode(transformer.embed(layout), layout, {});
     for (std::int64_t row = 0; row < layout.rows; ++row) {
-        const auto parts = expected(fmt::format("states.{}", row)).tensor_split(at::IntArrayRef{prefix_length});
+        const auto parts =
+            expected(fmt::format("states.{}", row)).tensor_split(at::IntArrayRef{prefix_length});
         EXPECT_TRUE(is_close(states.narrow(0, 0, prefix_length), parts[0]));
-        EXPECT_TRUE(is_close(states.narrow(0, prefix_length + (row * layout.length), parts[1].size(0)), parts[1]));
+        EXPECT_TRUE(
+            is_close(states.narrow(0, prefix_length + (row * layout.length), parts[1].size(0)), parts[1]));
     }
 }
 
@@ -83,7 +86,8 @@ TEST_F(Network, HasTheAnswersAndGradientsOfAPromptPaddedToTheWholeContext) {
     for (const bool recomputes : {false, true}) {
         const NamedTensors all = gradients(recomputes);
         EXPECT_EQ(all.size(), 21);
-        for (const auto& [name, gradient] : all) EXPECT_TRUE(is_close(gradient, expected("gradient." + name))) << name;
+        for (const auto& [name, gradient] : all)
+            EXPECT_TRUE(is_close(gradient, expected("gradient." + name))) << name;
     }
 }
 
@@ -115,9 +119,12 @@ TEST_F(Network, ConcatenatesEveryPositionWithZerosForPadding) {
         const Tensor states = expected(fmt::format("states.{}", row));
         const Tensor padded = states.new_zeros({1024, 48});
         padded.narrow(0, 0, states.size(0)).copy_(states);
-        const Tensor sums = padded.flatten().matmul(own.at("time_mlp.weight").flatten(0, 1)).div(std::sqrt(1024 * 48));
+        const Tensor sums =
+            padded.flatten().matmul(own.at("time_mlp.weight").flatten(0, 1)).div(std::sqrt(1024 * 48));
         const Tensor hidden = at::gelu(sums.add(own.at("time_mlp.bias")));
-        EXPECT_TRUE(is_close(predicted[row], at::linear(hidden, own.at("time_layer.weight"), own.at("time_layer.bias"))[0], 1e-6));
+        EXPECT_TRUE(is_close(predicted[row],
+                             at::linear(hidden, own.at("time_layer.weight"), own.at("time_layer.bias"))[0],
+                             1e-6));
     }
 }
 
@@ -128,7 +135,8 @@ TEST_F(Network, AnswersAlikeWhateverIsSharedOrKept) {
         const Tensor together = model.predict(batch);
         PrefixCache cache;
         for (std::int64_t row = 0; row < 3; ++row) {
-            EXPECT_TRUE(is_close(model.predict({.prefix = prefix, .samples = {&samples[row]}}, &cache)[0], together[row]));
+            EXPECT_TRUE(is_close(model.predict({.prefix = prefix, .samples = {&samples[row]}}, &cache)[0],
+                                 together[row]));
             Sample whole{.tokens = prefix};
             std::ranges::copy(samples[row].tokens, std::back_inserter(whole.tokens));
             EXPECT_TRUE(is_close(model.predict({.samples = {&whole}})[0], together[row]));
@@ -145,7 +153,8 @@ TEST_F(Network, TakesAPromptThatFillsTheContext) {
     for (const char* head : {"last", "concat"}) {
         config.head = head;
         const Regressor model = make();
-        EXPECT_TRUE(is_close(model.predict(batch)[1], model.predict({.prefix = prefix, .samples = {&samples[1]}})[0]));
+        EXPECT_TRUE(is_close(model.predict(batch)[1],
+                             model.predict({.prefix = prefix, .samples = {&samples[1]}})[0]));
         EXPECT_TRUE(model.predict(batch).isfinite().all().item<bool>());
     }
 }
@@ -153,8 +162,10 @@ TEST_F(Network, TakesAPromptThatFillsTheContext) {
 TEST_F(Network, RecomputesWithTheSameDropout) {
     config.transformer.update({{"resid_pdrop", 0.3}, {"attn_pdrop", 0.2}, {"embd_pdrop", 0.1}});
     const NamedTensors kept = gradients(false);
-    for (const auto& [name, gradient] : gradients(true)) EXPECT_TRUE(is_close(gradient, kept.at(name))) << name;
-    EXPECT_FALSE(is_close(gradients(false, 2).at("transformer.wte.weight"), kept.at("transformer.wte.weight")));
+    for (const auto& [name, gradient] : gradients(true))
+        EXPECT_TRUE(is_close(gradient, kept.at(name))) << name;
+    EXPECT_FALSE(
+        is_close(gradients(false, 2).at("transformer.wte.weight"), kept.at("transformer.wte.weight")));
     EXPECT_TRUE(is_close(make().predict(batch), expected("predicted")));
 }
 
@@ -162,7 +173,8 @@ TEST_F(Network, WithLoraTrainsAdaptersThatEqualTheirMerger) {
     config.lora_rank = 3;
     const NamedTensors trained = gradients(true);
     EXPECT_EQ(trained.size(), (2 * 4 * 2) + 2);
-    for (const auto& [name, gradient] : gradients(false)) EXPECT_TRUE(is_close(gradient, trained.at(name))) << name;
+    for (const auto& [name, gradient] : gradients(false))
+        EXPECT_TRUE(is_close(gradient, trained.at(name))) << name;
 
     const Regressor adapted = make();
     EXPECT_FALSE(is_close(adapted.predict(batch), expected("predicted")));
@@ -183,15 +195,16 @@ TEST_F(Network, InBf16StaysNearAndKeepsTrainedWeightsWhole) {
     const std::string name = "transformer.h.0.attn.qkv_proj.weight";
     const Tensor wanted = expected("gradient." + name);
     EXPECT_EQ(model.parameters().at(name).scalar_type(), at::kFloat);
-    EXPECT_TRUE(is_close(model.parameters().at(name).grad(), wanted, 0.1 * wanted.abs().max().item<double>()));
+    EXPECT_TRUE(
+        is_close(model.parameters().at(name).grad(), wanted, 0.1 * wanted.abs().max().item<double>()));
     config.lora_rank = 2;
     EXPECT_EQ(make({.compute = at::kBFloat16}).parameters().at(name).scalar_type(), at::kBFloat16);
 }
 
 TEST(Backend, SaysWhenMemoryRunsOut) {
     const auto take_too_much = [] { random_normal({1LL << 50U}, 1, 1); };
-    EXPECT_TRUE(test::refuses([&] { with_torch_errors(take_too_much, "use less"); }, ErrorCode::limit_exceeded,
-                              {"out of memory; use less"}));
+    EXPECT_TRUE(test::refuses([&] { with_torch_errors(take_too_much, "use less"); },
+                              ErrorCode::limit_exceeded, {"out of memory; use less"}));
 }
 
 }  // namespace

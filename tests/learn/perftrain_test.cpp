@@ -13,8 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Each is another family.
-const Words bodies{"y[i] = 1;",
-                   "y[i] = sin(y[i]) * cos(y[i] + 2) - exp(y[i]);",
+const Words bodies{"y[i] = 1;", "y[i] = sin(y[i]) * cos(y[i] + 2) - exp(y[i]);",
                    "for (int k = 0; k < 40; ++k) y[i] = y[i] * 0.5f + k;",
                    "if (i % 3 == 0) y[i] += sqrt((float)i); else y[i] -= 4;",
                    "float2 pair = (float2)(i, y[i]); y[i] = length(pair) / dot(pair, pair);"};
@@ -44,14 +43,21 @@ protected:
     Perftrain() {
         for (const std::string& body : bodies) {
             for (int size = 1024; size <= 1024 << 9; size *= 2) {
-                rows += to_line({{"code", kernel_of(body)}, {"global", {size}}, {"local", {64}}, {"device", "t4"}, {"time_us", size / 100.0}}) + '\n';
+                rows += to_line({{"code", kernel_of(body)},
+                                 {"global", {size}},
+                                 {"local", {64}},
+                                 {"device", "t4"},
+                                 {"time_us", size / 100.0}}) +
+                        '\n';
             }
         }
         folder.write("rows.jsonl", rows);
         folder.write("k.cl", kernel_of("y[i] = y[i] * y[i] + 7;"));
     }
 
-    [[nodiscard]] Reply perftrain(const std::string& arguments) const { return folder.run(program + " " + arguments); }
+    [[nodiscard]] Reply perftrain(const std::string& arguments) const {
+        return folder.run(program + " " + arguments);
+    }
     [[nodiscard]] std::string fit_command(const std::string& arguments) const {
         return program + " fit --arch codegen --threads 1 --json " + arguments;
     }
@@ -67,7 +73,8 @@ protected:
     [[nodiscard]] std::string bytes(const fs::path& name) const { return read_bytes(folder.path() / name); }
 
     static testing::AssertionResult fails(const Reply& reply, const Words& words, int status = 1) {
-        if (reply.status != status) return testing::AssertionFailure() << "status " << reply.status << ": " << reply.err;
+        if (reply.status != status)
+            return testing::AssertionFailure() << "status " << reply.status << ": " << reply.err;
         return mentions(reply.err, words);
     }
 
@@ -80,8 +87,9 @@ protected:
 TEST_F(Perftrain, LearnsFromWhatPerfgenMeasuredAndPredicts) {
     use_pocl();
     for (std::size_t i = 0; i < 3; ++i) folder.write(fmt::format("kernels/{}.cl", i), kernel_of(bodies[i]));
-    const Reply measured = folder.run(shell_word(PERFCAST_PERFGEN) +
-                                      " run kernels -o data --local-sizes 1 --global-sizes 8 --max-time 0.002 --budget 0");
+    const Reply measured =
+        folder.run(shell_word(PERFCAST_PERFGEN) +
+                   " run kernels -o data --local-sizes 1 --global-sizes 8 --max-time 0.002 --budget 0");
     ASSERT_EQ(measured.status, 0) << measured.err;
     const Json summary = fitted("data --size tiny --epochs 3 -o model");
     EXPECT_EQ(summary.at("training_kernels"), 2);
@@ -93,26 +101,33 @@ TEST_F(Perftrain, LearnsFromWhatPerfgenMeasuredAndPredicts) {
     EXPECT_GE(prediction.at("time_us"), prediction.at("time_interval_us")[0]);
     EXPECT_LE(prediction.at("time_us"), prediction.at("time_interval_us")[1]);
     EXPECT_FALSE(prediction.contains("prompt"));
-    EXPECT_TRUE(fails(perfpredict("k.cl --model model --device h100"), {"was trained for", test_device().name, "h100"}));
+    EXPECT_TRUE(fails(perfpredict("k.cl --model model --device h100"),
+                      {"was trained for", test_device().name, "h100"}));
 
     // Training and perfpredict reach their prompts, and run the network, by different paths.
     const Json unseen = perftrain("eval data --model model --unseen --json --plots plots").json().at(0);
     EXPECT_EQ(unseen.at("rows"), summary.at("validation_rows"));
-    EXPECT_NEAR(unseen.at("mape_pct"), summary.at("validation_mape_pct"), 0.01 + (1e-4 * unseen["mape_pct"].get<double>()));
+    EXPECT_NEAR(unseen.at("mape_pct"), summary.at("validation_mape_pct"),
+                0.01 + (1e-4 * unseen["mape_pct"].get<double>()));
     EXPECT_TRUE(fs::exists(folder.path() / "plots/learning_curve.svg"));
-    EXPECT_EQ(perftrain("eval data --model model --json").json().at(0).at("seen_rows"), summary.at("training_rows"));
+    EXPECT_EQ(perftrain("eval data --model model --json").json().at(0).at("seen_rows"),
+              summary.at("training_rows"));
     EXPECT_TRUE(fails(perftrain("eval rows.jsonl --model model"), {"was trained for"}));
 
     // The same rows in the other two forms.
     for (const char* format : {"launches", "llmperf"}) {
-        folder.write("export.jsonl", folder.run(shell_word(PERFCAST_PERFGEN) + " export data --format " + format).out);
-        EXPECT_NEAR(fitted("export.jsonl --epochs 3 --overwrite -o copy").at("validation_loss"), summary.at("validation_loss"), 0.05) << format;
+        folder.write("export.jsonl",
+                     folder.run(shell_word(PERFCAST_PERFGEN) + " export data --format " + format).out);
+        EXPECT_NEAR(fitted("export.jsonl --epochs 3 --overwrite -o copy").at("validation_loss"),
+                    summary.at("validation_loss"), 0.05)
+            << format;
     }
 }
 
 TEST_F(Perftrain, EachHeadLearnsTheSizeForAnUnseenKernel) {
     for (const std::string head : {"last", "concat"}) {
-        const Json summary = fitted("rows.jsonl --epochs 60 --accumulate 1 --batch-size 10 --head " + head + " -o " + head);
+        const Json summary =
+            fitted("rows.jsonl --epochs 60 --accumulate 1 --batch-size 10 --head " + head + " -o " + head);
         // The targets' variance, which is the loss of any constant answer, is 8.25.
         EXPECT_LT(summary.at("validation_loss"), 4) << head;
     }
@@ -138,19 +153,23 @@ TEST_F(Perftrain, ResumesToTheSameWeightsHoweverItEnds) {
     const std::string run = "rows.jsonl --epochs 12 --batch-size 3 --dropout 0.1 --save-every 0 -o ";
     fitted(run + "whole");
     const auto end_at = [&](const char* signal, int lines) {
-        return folder.run(fmt::format(
-            "{} & while kill -0 $! && [ \"$(cat parts/metrics.jsonl | wc -l)\" -lt {} ]; do sleep 0.01; done; kill -{} $!; wait $!",
-            fit_command(run + "parts"), lines, signal));
+        return folder.run(
+            fmt::format("{} & while kill -0 $! && [ \"$(cat parts/metrics.jsonl | wc -l)\" -lt {} ]; do "
+                        "sleep 0.01; done; kill -{} $!; wait $!",
+                        fit_command(run + "parts"), lines, signal));
     };
     EXPECT_TRUE(fails(end_at("TERM", 4), {"interrupted at step", "resume"}));
     EXPECT_TRUE(fails(end_at("KILL", 23), {"resuming at step"}, 137));
     EXPECT_TRUE(mentions(fit(run + "parts").err, {"resuming at step"}));
     EXPECT_EQ(bytes("parts/model.safetensors"), bytes("whole/model.safetensors"));
-    EXPECT_EQ(largest_gap(folder.path() / "parts/checkpoint.safetensors", folder.path() / "whole/checkpoint.safetensors"), 0);
+    EXPECT_EQ(largest_gap(folder.path() / "parts/checkpoint.safetensors",
+                          folder.path() / "whole/checkpoint.safetensors"),
+              0);
     EXPECT_EQ(lines_of(bytes("parts/metrics.jsonl")).size(), lines_of(bytes("whole/metrics.jsonl")).size());
 
     EXPECT_TRUE(mentions(fit(run + "whole").err, {"has finished"}));
-    EXPECT_TRUE(fails(fit(run + "whole --seed 2 --head concat"), {"differs", "--head", "--seed", "--overwrite"}));
+    EXPECT_TRUE(
+        fails(fit(run + "whole --seed 2 --head concat"), {"differs", "--head", "--seed", "--overwrite"}));
     EXPECT_EQ(bytes("parts/model.safetensors"), bytes("whole/model.safetensors"));
 }
 
@@ -158,13 +177,16 @@ TEST_F(Perftrain, TwoRanksMatchOne) {
     // Three batches are dealt unevenly, and an epoch's last step leaves a rank idle.
     const std::string run = "rows.jsonl --epochs 2 --batch-size 3 --accumulate 3 --dropout 0.1 -o ";
     const Json one = fitted(run + "one");
-    const Reply two = folder.run("OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe " +
-                                 shell_word(PERFCAST_MPIEXEC) + " -n 2 " + fit_command(run + "two"));
+    const Reply two = folder.run(
+        "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+        "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe " +
+        shell_word(PERFCAST_MPIEXEC) + " -n 2 " + fit_command(run + "two"));
     ASSERT_EQ(two.status, 0) << two.err;
     EXPECT_TRUE(mentions(two.err, {"each of 2 ranks"}));
     ASSERT_EQ(two.json().size(), 1);
     EXPECT_NEAR(two.json()[0].at("validation_loss"), one.at("validation_loss"), 1e-4);
-    EXPECT_LT(largest_gap(folder.path() / "one/model.safetensors", folder.path() / "two/model.safetensors"), 1e-4);
+    EXPECT_LT(largest_gap(folder.path() / "one/model.safetensors", folder.path() / "two/model.safetensors"),
+              1e-4);
 }
 
 TEST_F(Perftrain, StopsEarlyAndKeepsTheBest) {
@@ -178,22 +200,33 @@ TEST_F(Perftrain, FineTunesByThePapersRecipeAndDropsLongPrompts) {
     std::string long_body;
     for (int i = 0; i < 100; ++i) long_body += fmt::format("y[i] += {};", i);
     folder.write("long.cl", kernel_of(long_body));
-    folder.write("rows.jsonl", rows + R"({"source": "long.cl", "family": "long", "device": "t4", "time_us": 5})");
-    EXPECT_EQ(fitted("rows.jsonl --validation 0.4 --max-steps 1 -o model --pretrained " + pretrained).at("too_long"), 1);
+    folder.write("rows.jsonl",
+                 rows + R"({"source": "long.cl", "family": "long", "device": "t4", "time_us": 5})");
+    EXPECT_EQ(fitted("rows.jsonl --validation 0.4 --max-steps 1 -o model --pretrained " + pretrained)
+                  .at("too_long"),
+              1);
     const Json recipe = Json::parse(bytes("model/config.json")).at("perfcast").at("training");
-    for (const Json paper = fields_of(R"("learning_rate": 1e-6, "warmup_steps": 1000, "accumulate": 16, "patience": 15, "weight_decay": 0.01)");
-         const auto& [name, value] : paper.items())
+    for (
+        const Json paper = fields_of(
+            R"("learning_rate": 1e-6, "warmup_steps": 1000, "accumulate": 16, "patience": 15, "weight_decay": 0.01)");
+        const auto& [name, value] : paper.items())
         EXPECT_EQ(recipe.at(name), value) << name;
-    EXPECT_LT(largest_gap(in_checkout("tests/data/codegen/model.safetensors"), folder.path() / "model/model.safetensors"), 1e-6);
+    EXPECT_LT(largest_gap(in_checkout("tests/data/codegen/model.safetensors"),
+                          folder.path() / "model/model.safetensors"),
+              1e-6);
 
-    folder.write("batch.jsonl", "{\"source\": \"long.cl\", \"note\": 1}\n{\"source\": \"k.cl\", \"note\": 2, \"cache\": \"cold\"}\n");
+    folder.write(
+        "batch.jsonl",
+        "{\"source\": \"long.cl\", \"note\": 1}\n{\"source\": \"k.cl\", \"note\": 2, \"cache\": \"cold\"}\n");
     const std::vector<Json> answers = perfpredict("--batch batch.jsonl --model model").json();
     EXPECT_TRUE(mentions(answers.at(0).at("error").at("message"), {"tokens", "1024"}));
     EXPECT_EQ(answers.at(0).at("note"), 1);
     EXPECT_EQ(answers.at(1).at("device"), "t4");
     EXPECT_TRUE(mentions(to_line(answers.at(1).at("warnings")), {"cache warm"}));
 
-    fitted("rows.jsonl --validation 0.4 --max-steps 2 --lora 2 --checkpoint-activations --precision bf16 -o adapted --pretrained model");
+    fitted(
+        "rows.jsonl --validation 0.4 --max-steps 2 --lora 2 --checkpoint-activations --precision bf16 -o "
+        "adapted --pretrained model");
     EXPECT_EQ(perfpredict("k.cl --model adapted").status, 0);
 }
 
@@ -201,14 +234,17 @@ TEST_F(Perftrain, DivergenceLeavesTheLastGoodModel) {
     fitted("rows.jsonl --epochs 1 -o model");
     const std::string weights = bytes("model/model.safetensors");
     const std::string checkpoint = bytes("model/checkpoint.safetensors");
-    EXPECT_TRUE(fails(fit("rows.jsonl --epochs 3 --learning-rate 1e20 -o model"), {"not finite", "--learning-rate"}));
-    EXPECT_TRUE(bytes("model/model.safetensors") == weights && bytes("model/checkpoint.safetensors") == checkpoint);
+    EXPECT_TRUE(
+        fails(fit("rows.jsonl --epochs 3 --learning-rate 1e20 -o model"), {"not finite", "--learning-rate"}));
+    EXPECT_TRUE(bytes("model/model.safetensors") == weights &&
+                bytes("model/checkpoint.safetensors") == checkpoint);
     EXPECT_EQ(fitted("rows.jsonl --epochs 3 -o model").at("steps"), 6);
 }
 
 TEST_F(Perftrain, NamesWhatIsWrongWithAModel) {
     const auto with_config = [&](std::string_view members) {
-        fs::copy(in_checkout("tests/data/codegen"), folder.path() / "base", fs::copy_options::overwrite_existing | fs::copy_options::recursive);
+        fs::copy(in_checkout("tests/data/codegen"), folder.path() / "base",
+                 fs::copy_options::overwrite_existing | fs::copy_options::recursive);
         Json config = Json::parse(bytes("base/config.json"));
         config.update(fields_of(members));
         folder.write("base/config.json", to_line(config));
@@ -243,7 +279,8 @@ TEST_F(Perftrain, NamesWhatIsWrongWithTheRows) {
     EXPECT_TRUE(fails(with_rows(R"({"source": "k.cl"})"), {"has a time"}));
     EXPECT_TRUE(fails(with_rows(R"({"source": "gone.cl", "time_us": 1})"), {"gone.cl"}));
     EXPECT_TRUE(fails(with_row(R"("time_us": -1)"), {"bad.jsonl:51", "positive"}));
-    EXPECT_TRUE(fails(with_row(R"("time_us": 1, "device": "t4", "cache": "cold")"), {"several ways", "--only"}));
+    EXPECT_TRUE(
+        fails(with_row(R"("time_us": 1, "device": "t4", "cache": "cold")"), {"several ways", "--only"}));
     EXPECT_TRUE(fails(with_row(R"("time_us": 1, "device": "h100")"), {"2 devices (h100, t4)", "--device"}));
     EXPECT_EQ(with_row(R"("time_us": 1, "device": "h100")", "--device t4").status, 0);
     EXPECT_EQ(with_row(R"("time_us": 1, "device": "t4", "cache": "cold")", "--only cache=warm").status, 0);
