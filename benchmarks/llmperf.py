@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """LLMPerf's experiment, at a size that a CPU can measure and train. Run it again to resume.
 
-`measure CORPUS WORK` times a seeded sample of small 1-D kernels, and the suite's twelve benchmark kinds, on one
-thread of PoCL. `train WORK` holds some families back for the test, trains a tiny model in each way on the
-rest, and prints the tables of docs/accuracy.md. Exits with 1 where the target is missed.
+`measure CORPUS WORK` times a seeded sample of small 1-D kernels, and the suite's twelve benchmark kinds, on
+one thread of PoCL. `train WORK` holds some families back for the test, trains a tiny model in each way on
+the rest, and prints the tables of docs/accuracy.md. Exits with 1 where the target is missed.
 """
 
 import argparse
@@ -126,7 +126,7 @@ def train(options: argparse.Namespace) -> bool:
         for kind, flags in MODELS.items():
             model = work / f"{name}-{kind}"
             fit = ["fit", data, *trained, *only(rules), "--arch", "codegen", "--size", "tiny", *flags]
-            summary = remembered(model.with_suffix(".fit.json"), *fit, "--epochs", "6", "-o", model)
+            summary = remembered(model.with_suffix(".fit.json"), *fit, "--epochs", "4", "-o", model)
             score = remembered(model.with_suffix(".test.json"), "eval", data, *tested, "--model", model)
             results[model] = (summary, score)
             cells.append(f"{cell(score)}, {score['failed']} failed")
@@ -151,7 +151,7 @@ def main() -> int:
     commands = parser.add_subparsers(required=True)
     measuring, training = commands.add_parser("measure"), commands.add_parser("train")
     measuring.add_argument("corpus", type=Path, help="a folder of .cl files")
-    measuring.add_argument("--count", type=harness.positive, default=1500, help="of files (default: 1500)")
+    measuring.add_argument("--count", type=harness.positive, default=1300, help="of files (default: 1300)")
     for command, stage in ((measuring, measure), (training, train)):
         command.add_argument("work", type=Path, help="the folder for data sets and models")
         command.set_defaults(stage=stage)

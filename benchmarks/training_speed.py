@@ -2,10 +2,10 @@
 """Compares perftrain's samples per second with those of Hugging Face transformers, on the same cores.
 
 Both fine-tune one CodeGen on the rows of one data set, in FP32, with AdamW and the released code's head. Only
-the steps are timed. transformers gets perftrain's batches, of one kernel's launches each, which need the least
-padding; once padded to the longest, and once to the whole context, as in the paper. Without --pretrained, the
-model has random weights and a vocabulary learned from the data. Needs torch and transformers. Exits with 1
-where a target is missed.
+the steps are timed. transformers gets perftrain's batches, of one kernel's launches each, which need the
+least padding; once padded to the longest, and once to the whole context, as in the paper. Without
+--pretrained, the model has random weights and a vocabulary learned from the data. Needs torch and
+transformers. Exits with 1 where a target is missed.
 """
 
 import json

@@ -32,11 +32,14 @@ To build against packages that you have installed instead, see docs/building.md.
 END
         return 1
     fi
-    echo "Installing the dependencies into $prefix (about a minute, once)" >&2
+    echo "Installing the dependencies into $prefix (some minutes, once)" >&2
+    printf '%s\n' "$specification" >"$prefix.yml"
+    local create=(quietly "$installer" env create --yes --quiet --file "$prefix.yml" --prefix)
+    # A working environment is given up only for one that can be had.
+    [[ ! -d $prefix ]] || "${create[@]}" "$prefix.trial" --dry-run || return
     # An environment cannot be moved, and a build remembers its compiler.
     rm -rf "$prefix" "${@:3}"
-    printf '%s\n' "$specification" >"$prefix.yml"
-    quietly "$installer" env create --yes --quiet --prefix "$prefix" --file "$prefix.yml" || return
+    "${create[@]}" "$prefix" || return
     mv "$prefix.yml" "$prefix/environment.yml"
     printf '%s\n' "$root" >"$prefix/location"
 }

@@ -1,4 +1,4 @@
-// LLMPerf's prompt, byte for byte.
+// What a model reads: LLMPerf's prompt, byte for byte, and the analysis's features.
 #include "generating.hpp"
 
 namespace perfcast::test {
@@ -54,13 +54,28 @@ TEST(Prompt, HasMacrosHeadersAndEveryDimension) {
     EXPECT_FALSE(perfpredict(folder, launch + "--json").json().at(0).contains("prompt"));
 }
 
+TEST(Features, SortAccessesByHowTheyVaryBetweenWorkItems) {
+    const Folder folder;
+    folder.write(
+        "k.cl", R"(kernel void k(global float* y, global const float* x, global const int* picks, int pitch) {
+    int i = get_global_id(0);
+    y[i] = x[0] + x[4 * i + 1] + x[i * pitch] + exp(x[picks[i]]);
+})");
+    const Json features = perfpredict(folder, "k.cl -g 1K --show-features").json().at(0).at("features");
+    for (const std::string kind : {"uniform_load", "contiguous_load", "interleaved_load", "strided_load",
+                                   "scattered_load", "contiguous_store", "varying_exponential"})
+        EXPECT_EQ(features.at(kind + "_per_item"), 1) << kind;
+    EXPECT_EQ(features.at("scattered_store_per_item"), 0);
+    EXPECT_EQ(features.at("items"), 10);
+}
+
 /// A model is trained on the first, and asked with the second.
 TEST_F(Generating, ARowAndItsLaunchHaveOnePrompt) {
     plan_code(R"(typedef struct { int pitch; float2 gain; } Frame;
-kernel void k(global float* y, local short* tile, Frame frame, float a, read_only image2d_t picture, sampler_t how) {
+kernel void k(global float* y, local short* tile, Frame frame, float a, int2 shift, read_only image2d_t picture, sampler_t how) {
     int i = get_global_id(0);
     tile[get_local_id(0)] = frame.pitch;
-    y[i] = a * frame.gain.x + tile[0] + read_imagef(picture, how, (int2)(i, 0)).x;
+    y[i] = a * frame.gain.x + tile[0] + read_imagef(picture, how, (int2)(i, 0) + shift % 2).x;
 })");
     const std::vector<Json> rows = perfgen("export data --plan --format llmperf").json();
     folder.write("rows.jsonl", perfgen("export data --plan").out);

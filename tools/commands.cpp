@@ -49,7 +49,8 @@ int run_commands(CLI::App& app, int argc, const char* const* argv) {
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? 0 : exit_usage;
     } catch (const std::exception& error) {
-        std::cerr << clear_line() << "error: " << perfcast::printable_message(error.what()) << '\n';
+        // In one piece, since several ranks may say it at once.
+        std::cerr << std::string(clear_line()) + "error: " + perfcast::printable_message(error.what()) + '\n';
         return exit_refused;
     }
     if (std::cout.flush()) return 0;

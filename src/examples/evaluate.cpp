@@ -1,11 +1,12 @@
-// Predicts measured rows, by the same path as perfpredict.
+// Predicts measured rows, with the parts that perfpredict uses.
+#include <numeric>
 #include <set>
 
 #include "core/files.hpp"
 #include "core/parse_json.hpp"
 #include "core/text.hpp"
 #include "examples/rows.hpp"
-#include "predict/model_folder.hpp"
+#include "predict/model_client.hpp"
 
 namespace perfcast {
 namespace {
@@ -20,12 +21,72 @@ std::set<std::string> trained_families(const std::filesystem::path& model) {
     }
 }
 
-void take(const Prediction& prediction, ScoredRow& row) {
-    row.predicted_us = prediction.time_us;
-    row.work_items = 1;
-    for (const std::uint64_t side : prediction.global) row.work_items *= static_cast<double>(side);
-    for (const auto& [name, need] : prediction.buffers) row.data_bytes += static_cast<double>(need.min_bytes);
+double items_of(const std::vector<std::uint64_t>& global) {
+    return std::accumulate(global.begin(), global.end(), 1.0, std::multiplies<double>());
 }
+
+class Evaluation {
+public:
+    Evaluation(const learn::Rows& data, const std::set<std::string>& seen, const Reporter& reporter)
+        : data_(&data), seen_(&seen), reporter_(&reporter) {}
+
+    /// As in training, a model that reads only the prompt needs no analysis of these.
+    void ask_model(std::span<const learn::MeasuredRow> rows, const WorkerOptions& workers) {
+        if (rows.empty()) return;
+        ModelClient model(workers);
+        learn::DescribedPrompts prompts(*data_);
+        for (const learn::MeasuredRow& row : rows) {
+            Launch launch = learn::launch_of(*data_, row, /*for_model=*/true);
+            model.adapt(launch);
+            ScoredRow& own = add(row);
+            own.work_items = items_of(launch.global);
+            for (const Parameter& parameter : data_->kernels[row.kernel].signature->parameters) {
+                if (parameter.kind == Parameter::Kind::buffer)
+                    own.data_bytes += launch.args.at(parameter.name).value("count", 0.0) *
+                                      static_cast<double>(parameter.type.size);
+            }
+            try {
+                own.predicted_us = model.time_of(prompts.opening(row) + prompts.ending(row));
+            } catch (const Error& error) {
+                own.failure = error.what();
+            }
+        }
+    }
+
+    void predict(std::span<const learn::MeasuredRow> rows, const WorkerOptions& workers) {
+        if (rows.empty()) return;
+        learn::predict_rows(*data_, rows, workers,
+                            [&](const learn::MeasuredRow& row, const Outcome& outcome) {
+                                ScoredRow& own = add(row);
+                                if (const auto* error = std::get_if<Error>(&outcome)) {
+                                    if (error->code() == ErrorCode::unknown_device) throw Error(*error);
+                                    own.failure = error->what();
+                                    return;
+                                }
+                                const auto& prediction = std::get<Prediction>(outcome);
+                                own.predicted_us = prediction.time_us;
+                                own.work_items = items_of(prediction.global);
+                                for (const auto& [name, need] : prediction.buffers)
+                                    own.data_bytes += static_cast<double>(need.min_bytes);
+                            });
+    }
+
+    std::vector<ScoredRow> scored;
+
+private:
+    ScoredRow& add(const learn::MeasuredRow& row) {
+        reporter_->progress("predicting", scored.size() + 1, data_->rows.size(), "");
+        const learn::MeasuredKernel& kernel = data_->kernels[row.kernel];
+        return scored.emplace_back(ScoredRow{.kernel = kernel.name,
+                                             .family = kernel.family,
+                                             .measured_us = row.time_us,
+                                             .is_seen = seen_->contains(kernel.family)});
+    }
+
+    const learn::Rows* data_;
+    const std::set<std::string>* seen_;
+    const Reporter* reporter_;
+};
 
 }  // namespace
 
@@ -35,11 +96,8 @@ std::filesystem::path metrics_log(const std::filesystem::path& model) {
 
 std::vector<ScoredRow> evaluate(const DataOptions& data, bool unseen_only, const Reporter& reporter) {
     const std::filesystem::path& model = data.workers.model;
-    std::set<std::string> seen;
-    if (!model.empty()) {
-        read_model_config(model);
-        seen = trained_families(model);
-    }
+    const bool reads_only_prompts = !model.empty() && read_model_config(model).features.empty();
+    const std::set<std::string> seen = model.empty() ? std::set<std::string>() : trained_families(model);
     learn::Rows measured = learn::read_rows(data, reporter);
     if (model.empty() && std::ranges::any_of(measured.settings, &learn::Setting::is_profile_guessed))
         reporter.note(
@@ -53,24 +111,13 @@ std::vector<ScoredRow> evaluate(const DataOptions& data, bool unseen_only, const
     // A model encodes a kernel's text once for the launches that follow each other.
     std::ranges::stable_sort(measured.rows, {}, &learn::MeasuredRow::kernel);
 
-    std::vector<ScoredRow> scored;
-    learn::predict_rows(measured, measured.rows, data.workers,
-                        [&](const learn::MeasuredRow& row, const Outcome& outcome) {
-                            const learn::MeasuredKernel& kernel = measured.kernels[row.kernel];
-                            ScoredRow& own = scored.emplace_back(ScoredRow{.kernel = kernel.name,
-                                                                           .family = kernel.family,
-                                                                           .measured_us = row.time_us,
-                                                                           .is_seen = is_seen(row)});
-                            if (const auto* prediction = std::get_if<Prediction>(&outcome)) {
-                                take(*prediction, own);
-                            } else {
-                                const auto& error = std::get<Error>(outcome);
-                                if (error.code() == ErrorCode::unknown_device) throw Error(error);
-                                own.failure = error.what();
-                            }
-                            reporter.progress("predicting", scored.size(), measured.rows.size(), "");
-                        });
-    return scored;
+    const auto to_analyse = std::ranges::stable_partition(measured.rows, [&](const learn::MeasuredRow& row) {
+        return reads_only_prompts && measured.kernels[row.kernel].signature;
+    });
+    Evaluation evaluation(measured, seen, reporter);
+    evaluation.ask_model({measured.rows.begin(), to_analyse.begin()}, data.workers);
+    evaluation.predict(to_analyse, data.workers);
+    return std::move(evaluation.scored);
 }
 
 }  // namespace perfcast

@@ -44,20 +44,10 @@ Provenance provenance_of(const Rows& data) {
 class Collector {
 public:
     Collector(const Rows& data, Examples& result)
-        : data_(&data), result_(&result), families_(joined_families(data.kernels)) {}
+        : data_(&data), result_(&result), families_(joined_families(data.kernels)), prompts_(data) {}
 
-    /// Needs no compiler, so it is quick, and it takes any kernel that somebody's driver took.
     void add_described(const MeasuredRow& row) {
-        const MeasuredKernel& kernel = data_->kernels[row.kernel];
-        const auto [opening, is_new] = openings_.try_emplace(row.kernel);
-        if (is_new) {
-            const Launch source = parse_launch(kernel.fields);
-            opening->second =
-                prompt::opening(prompt::kernel_text(*source.code, source.defines, source.kernel));
-        }
-        const Launch launch = parse_launch(Json::parse(row.launch));
-        add(row, opening->second,
-            {.ending = prompt::ending(*kernel.signature, launch.args, launch.global, launch.local)});
+        add(row, prompts_.opening(row), {.ending = prompts_.ending(row)});
     }
 
     void add_predicted(const MeasuredRow& row, const Prediction& prediction) {
@@ -85,7 +75,7 @@ private:
     const Rows* data_;
     Examples* result_;
     std::vector<std::string> families_;
-    std::map<std::size_t, std::string> openings_;
+    DescribedPrompts prompts_;
     std::map<std::string, std::size_t> places_;
 };
 

@@ -44,6 +44,23 @@ Rows read_rows(const DataOptions& options, const Reporter& reporter);
 /// For each kernel, a name that it shares with its family and with every near-duplicate.
 std::vector<std::string> joined_families(const std::vector<MeasuredKernel>& kernels);
 
+/// With `for_model`, a profile that was only guessed is left out, since the model has its own.
+Launch launch_of(const Rows& data, const MeasuredRow& row, bool for_model);
+
+/// The prompts of the kernels that have a `signature`. That needs no compiler, so it is quick, and it takes
+/// any launch that somebody's driver took.
+class DescribedPrompts {
+public:
+    explicit DescribedPrompts(const Rows& data) : data_(&data) {}
+
+    const std::string& opening(const MeasuredRow& row);
+    [[nodiscard]] std::string ending(const MeasuredRow& row) const;
+
+private:
+    const Rows* data_;
+    std::map<std::size_t, std::string> openings_;
+};
+
 /// Predicts in worker processes, and hands over each row's outcome in order.
 void predict_rows(const Rows& data, std::span<const MeasuredRow> rows, const WorkerOptions& workers,
                   const std::function<void(const MeasuredRow&, const Outcome&)>& visit);

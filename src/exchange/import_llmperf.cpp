@@ -7,6 +7,7 @@
 #include "dataset/writer.hpp"
 #include "exchange/llmperf_row.hpp"
 #include "exchange/tables.hpp"
+#include "measure/calibration/guess.hpp"
 #include "perfcast/corpus.hpp"
 #include "perfcast/device.hpp"
 #include "perfcast/exchange.hpp"
@@ -44,7 +45,7 @@ std::map<Word, StoredKernel> read_kernels(const std::set<fs::path>& files) {
 }  // namespace
 
 void import_llmperf(const fs::path& input, const fs::path& folder, std::string_view device) {
-    Json described{{"name", "an unnamed device"}};
+    Json described{{"name", calibration::unnamed_device}};
     if (!device.empty()) {
         const Device profile = find_device(device);
         described = {{"name", profile.name},

@@ -31,6 +31,8 @@ Placement choose_placement(Backend backend, Precision precision, int local_rank)
     }
     Placement placement;
     if (gpus > 0) placement.device = at::Device(at::kCUDA, static_cast<at::DeviceIndex>(local_rank % gpus));
+    // cuDNN's attention makes a plan for each new shape, and nearly every batch has one.
+    at::globalContext().setSDPUseCuDNN(false);
     // GPUs before Ampere would only emulate bf16.
     const bool is_quick = gpus > 0 && at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
     if (precision == Precision::bf16 || (precision == Precision::automatic && is_quick))

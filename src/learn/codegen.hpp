@@ -35,6 +35,8 @@ public:
     /// With Hugging Face's names. With a LoRA rank, only the adapters are trained.
     static std::vector<ParameterSpec> specs(const CodeGenConfig& config, unsigned lora_rank);
 
+    static bool is_adapter(const std::string& name) { return name.find(".lora_") != std::string::npos; }
+
     /// A pretrained tensor, with the adapter that `source` may have for it merged in.
     static Tensor read_merged(const WeightSource& source, const ParameterSpec& spec);
 

@@ -6,6 +6,7 @@
 #include "learn/memory.hpp"
 #include "learn/start.hpp"
 #include "learn/trainer.hpp"
+#include "measure/calibration/guess.hpp"
 #include "perfcast/json.hpp"
 
 namespace perfcast {
@@ -44,6 +45,13 @@ public:
                   .provenance = std::move(examples.provenance),
                   .training = recipe_} {
         config_.training["pretrained"] = options.pretrained;
+        if (const auto& earlier = start_.earlier) {
+            keeps_head_ = earlier->head == config_.head && earlier->features == config_.features;
+            if (keeps_head_) config_.floor = earlier->floor;
+            if (!keeps_head_)
+                reporter.note(
+                    "the pretrained model has another --head or --with-analysis, so the head starts anew");
+        }
         for (const KernelSamples& kernel : training_.kernels) {
             for (const Sample& sample : kernel.samples) {
                 usual_target_ += sample.target / static_cast<double>(training_.rows);
@@ -70,8 +78,9 @@ public:
         if (placement.device.is_cpu())
             require_memory(needed_bytes(specs, placement) * ranks.local_count(), memory_advice);
         const auto find = [&](const ParameterSpec& spec) {
-            return spec.is_pretrained && start_.pretrained ? CodeGen::read_merged(*start_.pretrained, spec)
-                                                           : Tensor();
+            const bool is_head = !spec.is_pretrained && !CodeGen::is_adapter(spec.name);
+            const bool is_given = (spec.is_pretrained && start_.pretrained) || (is_head && keeps_head_);
+            return is_given ? CodeGen::read_merged(*start_.pretrained, spec) : Tensor();
         };
         const Regressor model(config_, make_parameters(specs, placement, options_.seed, find), placement);
         start_.pretrained.reset();
@@ -111,6 +120,7 @@ private:
         return {{"rows", to_hex(training_.fingerprint() + scramble(validation_.fingerprint()))},
                 {"device", config_.provenance.device.id},
                 {"transformer", to_hex(hash_text(to_line(config_.transformer)))},
+                {"--pretrained", to_hex(start_.fingerprint)},
                 {"--head", config_.head},
                 {"--lora", config_.lora_rank},
                 {"--with-analysis", options_.with_analysis},
@@ -133,6 +143,9 @@ private:
             "{} rows of {} kernels for training, and {} of {} for validation; {} over-long prompts dropped",
             training_.rows, training_.kernels.size(), validation_.rows, validation_.kernels.size(),
             training_.too_long + validation_.too_long));
+        if (config_.provenance.device.id == calibration::unnamed_device)
+            reporter_.note(
+                "warning: the rows name no device; give one with --device, which is v100s for LLMPerf's own");
         if (!split_.is_by_family)
             reporter_.note("warning: there is only one family, so validation says nothing of unseen kernels");
         double trained = 0;
@@ -187,6 +200,7 @@ private:
     Recipe recipe_;
     ModelConfig config_;
     double usual_target_ = 0;
+    bool keeps_head_ = false;  ///< that of the pretrained model
 };
 
 }  // namespace

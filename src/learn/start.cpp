@@ -1,6 +1,7 @@
 #include "learn/start.hpp"
 
 #include "core/files.hpp"
+#include "core/hash.hpp"
 #include "core/parse_json.hpp"
 #include "core/text.hpp"
 #include "hub/download.hpp"
@@ -23,6 +24,17 @@ Json read_transformer_config(const fs::path& folder) {
     return config;
 }
 
+/// Training changes every part of a tensor, so the start of each is enough.
+Word fingerprint_of(const Weights& weights) {
+    constexpr std::size_t sampled_bytes = 4096;
+    Word hash = 0;
+    for (const auto& [name, tensor] : weights.tensors)
+        hash = hash_text({reinterpret_cast<const char*>(tensor.bytes.data()),
+                          std::min(tensor.bytes.size(), sampled_bytes)},
+                         hash);
+    return hash;
+}
+
 Start from_pretrained(const FitOptions& options, const Reporter& reporter) {
     const fs::path folder =
         find_pretrained(options.pretrained, [&](std::string_view file, auto done, auto total) {
@@ -40,9 +52,12 @@ Start from_pretrained(const FitOptions& options, const Reporter& reporter) {
             refuse(ErrorCode::bad_model, "'{}' has {}, so more layers than its config says", folder.string(),
                    name);
     }
+    const Word fingerprint = fingerprint_of(weights);
     return {.transformer = std::move(config),
             .tokenizer = std::move(tokenizer),
-            .pretrained = WeightSource{.weights = std::move(weights), .origin = folder}};
+            .pretrained = WeightSource{.weights = std::move(weights), .origin = folder},
+            .fingerprint = fingerprint,
+            .earlier = has_model_config(folder) ? std::optional(read_model_config(folder)) : std::nullopt};
 }
 
 Start from_scratch(const FitOptions& options, std::span<const KernelExamples> training) {

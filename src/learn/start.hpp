@@ -10,6 +10,8 @@ struct Start {
     Json transformer;  ///< its config
     Tokenizer tokenizer;
     std::optional<WeightSource> pretrained;
+    Word fingerprint = 0;                ///< tells pretrained weights of one shape apart
+    std::optional<ModelConfig> earlier;  ///< where the pretrained model is one of ours, with a head
 };
 
 Start choose_start(const FitOptions& options, std::span<const KernelExamples> training,

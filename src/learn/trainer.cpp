@@ -39,9 +39,12 @@ public:
         load_tensors(saved_, checkpoint.tensors);
         state_ = checkpoint.state;
         saved_step_ = state_.step;
-        job_.reporter.note(is_finished()
-                               ? "this run has finished; raise --epochs to go on, or add --overwrite"
-                               : fmt::format("resuming at step {}", state_.step));
+        const char* limit = state_.step < recipe_.steps ? "--patience"
+                            : job_.options.max_steps    ? "--max-steps"
+                                                        : "--epochs";
+        job_.reporter.note(
+            is_finished() ? fmt::format("this run has finished; raise {} to go on, or add --overwrite", limit)
+                          : fmt::format("resuming at step {}", state_.step));
     }
 
     void start(const Json& identity) {
@@ -194,16 +197,15 @@ private:
         // A rank that ended first would have the launcher kill the one that is writing.
         std::array<double, 1> nothing{};
         job_.ranks.sum(nothing);
-        refuse(ErrorCode::training_failed, "interrupted at step {} of {}; run the same command to resume",
-               state_.step, recipe_.steps);
+        refuse(ErrorCode::training_failed, "interrupted at step {} of {}; to resume, run it again{}",
+               state_.step, recipe_.steps, job_.options.overwrite ? " without --overwrite" : "");
     }
 
     void require_finite(double value, std::string_view what) const {
         if (std::isfinite(value)) return;
         refuse(ErrorCode::training_failed,
                "the {} is not finite at step {}, so training has diverged. The checkpoint of step {} stays; "
-               "run again "
-               "with a lower --learning-rate, or with --precision fp32",
+               "resume with a lower --learning-rate",
                what, state_.step, saved_step_);
     }
 

@@ -82,6 +82,10 @@ Json ModelClient::ask(const Json& request) {
     return answer;
 }
 
+double ModelClient::time_of(const std::string& prompt) {
+    return ask({{"prompt", prompt}, {"estimate_us", 1}}).at("time_us");
+}
+
 void ModelClient::answer(Json& prediction) {
     Prediction own = parse_prediction(prediction);
     const Json analytic = to_json(own);

@@ -22,6 +22,9 @@ public:
     /// Gives `launch` the model's device and conditions, and returns warnings. Refuses another device.
     std::vector<std::string> adapt(Launch& launch) const;
 
+    /// For a model that reads no features.
+    double time_of(const std::string& prompt);
+
     /// Turns an analytic prediction that has `inputs` into the model's, or into an error. Other fields stay.
     void answer(Json& prediction);
 

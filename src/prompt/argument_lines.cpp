@@ -27,18 +27,20 @@ std::string before_figure(bool is_scalar) {
     return fmt::format("` with {} `", is_scalar ? "value" : "size");
 }
 
-/// LLMPerf's rows have 4 and never 4.0, whatever the type.
-Json without_points(Json value) {
+/// LLMPerf's rows have 4, and never 4.0 or [4, 4], whatever the type.
+Json simplest_form(Json value) {
     if (value.is_structured()) {
-        for (Json& part : value) part = without_points(part);
+        for (Json& part : value) part = simplest_form(part);
     }
+    if (value.is_array() && !value.empty() && std::ranges::count(value, value[0]) == std::ssize(value))
+        return value[0];
     return value.is_number_float() ? whole_or_real(value) : value;
 }
 
 std::string scalar_text(const Parameter& parameter, const Json& value) {
     if (parameter.kind == Kind::sampler)
         return std::to_string(read_bytes(bind_argument(parameter, value, {}).bytes.data(), sizeof(Word)));
-    return value.is_string() ? value.get<std::string>() : to_line(without_points(value));
+    return value.is_string() ? value.get<std::string>() : to_line(simplest_form(value));
 }
 
 std::uint64_t length_of(const Parameter& parameter, const Json& value) {

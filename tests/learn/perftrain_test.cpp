@@ -105,32 +105,37 @@ TEST_F(Perftrain, LearnsFromWhatPerfgenMeasuredAndPredicts) {
                       {"was trained for", test_device().name, "h100"}));
 
     // Training and perfpredict reach their prompts, and run the network, by different paths.
-    const Json unseen = perftrain("eval data --model model --unseen --json --plots plots").json().at(0);
-    EXPECT_EQ(unseen.at("rows"), summary.at("validation_rows"));
-    EXPECT_NEAR(unseen.at("mape_pct"), summary.at("validation_mape_pct"),
-                0.01 + (1e-4 * unseen["mape_pct"].get<double>()));
+    for (const std::string format : {"launches", "llmperf"})
+        folder.write(format + ".jsonl",
+                     folder.run(shell_word(PERFCAST_PERFGEN) + " export data --format " + format).out);
+    for (const std::string set : {"data", "launches.jsonl"}) {
+        const Json unseen =
+            perftrain("eval " + set + " --model model --unseen --json --plots plots").json().at(0);
+        EXPECT_EQ(unseen.at("rows"), summary.at("validation_rows"));
+        EXPECT_NEAR(unseen.at("mape_pct"), summary.at("validation_mape_pct"),
+                    0.01 + (1e-4 * unseen["mape_pct"].get<double>()));
+    }
     EXPECT_TRUE(fs::exists(folder.path() / "plots/learning_curve.svg"));
     EXPECT_EQ(perftrain("eval data --model model --json").json().at(0).at("seen_rows"),
               summary.at("training_rows"));
     EXPECT_TRUE(fails(perftrain("eval rows.jsonl --model model"), {"was trained for"}));
 
     // The same rows in the other two forms.
-    for (const char* format : {"launches", "llmperf"}) {
-        folder.write("export.jsonl",
-                     folder.run(shell_word(PERFCAST_PERFGEN) + " export data --format " + format).out);
-        EXPECT_NEAR(fitted("export.jsonl --epochs 3 --overwrite -o copy").at("validation_loss"),
+    for (const std::string format : {"launches", "llmperf"}) {
+        EXPECT_NEAR(fitted(format + ".jsonl --epochs 3 --overwrite -o copy").at("validation_loss"),
                     summary.at("validation_loss"), 0.05)
             << format;
     }
 }
 
-TEST_F(Perftrain, EachHeadLearnsTheSizeForAnUnseenKernel) {
-    for (const std::string head : {"last", "concat"}) {
-        const Json summary =
-            fitted("rows.jsonl --epochs 60 --accumulate 1 --batch-size 10 --head " + head + " -o " + head);
-        // The targets' variance, which is the loss of any constant answer, is 8.25.
-        EXPECT_LT(summary.at("validation_loss"), 4) << head;
-    }
+TEST_F(Perftrain, EachHeadLearnsTheSize) {
+    // The targets' variance, which is the least loss of any constant answer, is 8.25.
+    const std::string run = "rows.jsonl --epochs 50 --patience 50 --accumulate 1 --batch-size 10 ";
+    EXPECT_LT(fitted(run + "--head last -o last").at("validation_loss"), 4);
+    // These weights are for one position each, so four kernels cannot teach it a fifth of another length.
+    fitted(run + "--head concat -o concat");
+    const Words log = lines_of(bytes("concat/metrics.jsonl"));
+    EXPECT_LT(Json::parse(log.end()[-2]).at("loss"), 1);
 }
 
 TEST_F(Perftrain, WithTheAnalysisLearnsTheEstimatesError) {
@@ -228,6 +233,32 @@ TEST_F(Perftrain, FineTunesByThePapersRecipeAndDropsLongPrompts) {
         "rows.jsonl --validation 0.4 --max-steps 2 --lora 2 --checkpoint-activations --precision bf16 -o "
         "adapted --pretrained model");
     EXPECT_EQ(perfpredict("k.cl --model adapted").status, 0);
+}
+
+TEST_F(Perftrain, GoesOnFromAModelsHeadAndOnlyFromTheSameWeights) {
+    const Json first = fitted("rows.jsonl --epochs 5 -o first");
+    const std::string tuning = "rows.jsonl --lora 2 --learning-rate 0 -o tuned --pretrained ";
+    EXPECT_NEAR(fitted(tuning + "first --epochs 1").at("validation_loss"), first.at("validation_loss"), 1e-4);
+    fitted("rows.jsonl --epochs 1 -o second");
+    EXPECT_TRUE(fails(fit(tuning + "second --epochs 2"), {"differs", "--pretrained"}));
+}
+
+/// The paper gives every scalar the global size, whether or not its type can hold that.
+TEST_F(Perftrain, ScoresEveryRowOfLlmperfsThatItTrainsOn) {
+    std::string lines;
+    for (const int size : {512, 1024}) {
+        lines += to_line({{"code", "kernel void k(uchar n) {}"},
+                          {"gsize", size},
+                          {"lsize", 32},
+                          {"execution_time", 8 * size},
+                          {"input_sizes", fmt::format("Argument at position 0 is `n`, which is private "
+                                                      "scalar of type `uchar` with value `{}`",
+                                                      size)}}) +
+                 '\n';
+    }
+    folder.write("paper.jsonl", lines);
+    EXPECT_TRUE(mentions(fit("paper.jsonl --epochs 1 -o model").err, {"only one family", "--device"}));
+    EXPECT_EQ(perftrain("eval paper.jsonl --model model --json").json().at(0).at("failed"), 0);
 }
 
 TEST_F(Perftrain, DivergenceLeavesTheLastGoodModel) {

@@ -46,7 +46,7 @@ bool is_interrupted() {
         struct sigaction action{};
         action.sa_handler = [](int /*signal*/) { is_signalled = true; };
         action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-        for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+        for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
     });
     return is_signalled;
 }
@@ -142,7 +142,8 @@ void add_recipe_options(CLI::App& command, FitOptions& fit) {
     add_number(command, "--clip", fit.clip, "The largest norm of a gradient; 0 for none (1)", 0);
     add_number(command, "--dropout", fit.dropout, "Of embeddings and blocks' outputs (the config's; 0)", 0,
                0.99);
-    add_number(command, "--validation", fit.validation_share, "The share of families held back (0.1)", 0, 1);
+    add_number(command, "--validation", fit.validation_share, "The share of families held back (0.1)", 1e-6,
+               0.99);
     add_number(command, "--seed", fit.seed, "(1)", 0, 0x1p64);
 }
 

@@ -134,7 +134,7 @@ Base choose_base(const OpenClDevice& device, const Attributes& attributes, std::
 
 Json guess_profile(const Json& described) {
     std::string name = described.value("name", "");
-    if (name.empty()) name = "an unnamed device";
+    if (name.empty()) name = unnamed_device;
     // PoCL's names for a CPU.
     const bool seems_cpu = name.starts_with("cpu-") || name.starts_with("pthread-");
     const OpenClDevice device{.name = name,

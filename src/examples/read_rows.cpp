@@ -1,0 +1,229 @@
+// Reads measured rows, whatever holds them.
+#include "core/hash.hpp"
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+#include "core/value_json.hpp"
+#include "dataset/families.hpp"
+#include "examples/rows.hpp"
+#include "exchange/llmperf_row.hpp"
+#include "exchange/tables.hpp"
+#include "measure/calibration/guess.hpp"
+#include "perfcast/corpus.hpp"
+#include "perfcast/dataset.hpp"
+#include "perfcast/json.hpp"
+
+namespace perfcast::learn {
+namespace {
+
+namespace fs = std::filesystem;
+
+Json pick(const Json& record, std::initializer_list<const char*> fields) {
+    Json picked = Json::object();
+    for (const char* field : fields) {
+        if (record.contains(field) && !record[field].is_null()) picked[field] = record[field];
+    }
+    return picked;
+}
+
+std::string text_of(const Json& record, const std::string& field) {
+    const auto value = record.find(field);
+    if (value == record.end() || value->is_null()) return "";
+    return value->is_string() ? value->get<std::string>() : to_line(*value);
+}
+
+/// With their defaults.
+Json conditions_of(const Launch& launch) {
+    const Conditions& own = launch.conditions;
+    Json fields{{"cache", to_string(own.cache)}, {"timer", to_string(own.timer)}};
+    if (own.clock_mhz) fields["clock_mhz"] = whole_or_real(*own.clock_mhz);
+    return fields;
+}
+
+/// A kernel whose source cannot be read fails later, with the reason. Until then it is like no other.
+std::string source_text(const MeasuredKernel& kernel) try {
+    std::string text;
+    for (const SourceFile& file : load_source(parse_launch(kernel.fields, kernel.root)).files)
+        text += file.text;
+    return text;
+} catch (const Error&) {
+    return to_hex(hash_text(to_line(kernel.fields)));
+}
+
+std::vector<std::string> source_texts(const std::vector<MeasuredKernel>& kernels) {
+    std::vector<std::string> texts;
+    std::ranges::transform(kernels, std::back_inserter(texts), source_text);
+    return texts;
+}
+
+/// What a record's own fields do not say.
+struct Origin {
+    fs::path root;
+    const Signature* signature = nullptr;
+    Json device;  ///< a data set's description of it
+};
+
+class RowReader {
+public:
+    explicit RowReader(const DataOptions& options) : options_(&options) {
+        if (!options.device.empty()) wanted_ = find_device(options.device);
+    }
+
+    void read(const fs::path& path) {
+        if (fs::is_directory(path) && (Dataset::is_dataset(path) || exchange::table_files(path).empty())) {
+            read_dataset(Dataset(path));
+            return;
+        }
+        for (const fs::path& file : exchange::table_files(path)) read_file(file);
+    }
+
+    Rows finish(const Reporter& reporter) {
+        if (data_.rows.empty()) {
+            const std::string reason =
+                unwanted_ > 0  ? "none of its rows passes --only and --device"
+                : untimed_ > 0 ? "none of its launches has a time; `perfgen stats` says why they were skipped"
+                               : "it is empty; measure some kernels with `perfgen run`";
+            refuse(ErrorCode::bad_dataset, "the data set has no rows to use: {}", reason);
+        }
+        if (unwanted_ > 0) reporter.note(fmt::format("--only and --device leave out {} rows", unwanted_));
+        if (std::ranges::any_of(data_.kernels, &std::string::empty, &MeasuredKernel::family)) {
+            const std::vector<std::string> found = find_families(source_texts(data_.kernels));
+            for (std::size_t i = 0; i < found.size(); ++i) {
+                if (data_.kernels[i].family.empty()) data_.kernels[i].family = found[i];
+            }
+        }
+        return std::move(data_);
+    }
+
+private:
+    void read_dataset(Dataset dataset) {
+        Origin origin{.root = dataset.folder(), .device = dataset.header().value("device", Json())};
+        dataset.for_each(Dataset::Part::rows, [&](const Json& row) {
+            Json record = dataset.record_of(row);
+            origin.signature = &dataset.kernel(row.at("kernel_id")).signature;
+            add(record, origin);
+        });
+    }
+
+    void read_file(const fs::path& file) {
+        const fs::path root = options_->source_root.value_or(file.parent_path());
+        exchange::read_table(file, [&](const Json& row, const std::string& place) {
+            if (row.contains("execution_time") || row.contains("gsize")) {
+                exchange::LlmperfRow own = exchange::read_llmperf_row(row, place);
+                const auto [signature, is_new] = llmperf_kernels_.try_emplace(own.kernel);
+                if (is_new) signature->second = exchange::signature_of(own);
+                own.fields.update(
+                    {{"code", own.code}, {"language", "opencl"}, {"kernel", signature->second.name}});
+                add(own.fields, {.root = root, .signature = &signature->second});
+                return;
+            }
+            try {
+                add(row, {.root = root});
+            } catch (const Error& error) {
+                refuse(error.code(), "{}: {}", place, error.what());
+            }
+        });
+    }
+
+    void add(const Json& record, const Origin& origin) {
+        if (record.is_object() && text_of(record, "time_us").empty()) {
+            ++untimed_;
+            return;
+        }
+        const Launch launch = parse_launch(record, origin.root);
+        const auto time = to_number(record["time_us"]);
+        if (!time || !std::isfinite(*time) || *time <= 0) {
+            refuse(ErrorCode::bad_record, "'time_us' is {}; it must be a positive number",
+                   excerpt(text_of(record, "time_us")));
+        }
+        const Json conditions = conditions_of(launch);
+        const bool passes = std::ranges::all_of(options_->only, [&](const auto& rule) {
+            const Json& holder = conditions.contains(rule.first) ? conditions : record;
+            return std::ranges::count(rule.second, text_of(holder, rule.first)) > 0;
+        });
+        const std::optional<std::size_t> setting = passes ? setting_of(record, launch, origin) : std::nullopt;
+        if (!setting) {
+            ++unwanted_;
+            return;
+        }
+        data_.rows.push_back({.kernel = kernel_of(record, launch, origin),
+                              .setting = *setting,
+                              .launch = to_line(pick(record, {"global", "local", "args", "shared_bytes"})),
+                              .time_us = static_cast<double>(*time)});
+    }
+
+    /// Nothing for a row of a device that is not wanted.
+    std::optional<std::size_t> setting_of(const Json& record, const Launch& launch, const Origin& origin) {
+        Setting setting{.measured_on = text_of(record, "measured_on"), .conditions = conditions_of(launch)};
+        const std::string key =
+            to_line({launch.device, origin.root.string(), setting.measured_on, setting.conditions});
+        const auto [known, is_new] = settings_.try_emplace(key);
+        if (!is_new) return known->second;
+
+        if (!launch.device.empty() || wanted_) {
+            const Device device = launch.device.empty() ? *wanted_ : find_device(launch.device, origin.root);
+            if (wanted_ && wanted_->id != device.id) return std::nullopt;
+            setting.profile = to_line(to_json(device));
+        } else {
+            setting.profile = to_line(calibration::guess_profile(
+                origin.device.is_object() ? origin.device : Json{{"name", setting.measured_on}}));
+            setting.is_profile_guessed = true;
+        }
+        auto& all = data_.settings;
+        known->second = std::ranges::find(all, setting) - all.begin();
+        if (known->second == all.size()) all.push_back(std::move(setting));
+        return known->second;
+    }
+
+    std::size_t kernel_of(const Json& record, const Launch& launch, const Origin& origin) {
+        Json fields =
+            pick(record, {"source", "code", "language", "kernel", "defines", "include_dirs", "options"});
+        const std::string family = text_of(record, "family");
+        const Word key =
+            hash_text(to_line({fields, family, origin.root.string(), origin.signature != nullptr}));
+        const auto [known, is_new] = kernels_.try_emplace(key, data_.kernels.size());
+        if (!is_new) return known->second;
+
+        const fs::path file =
+            launch.sources.empty() ? fs::path(text_of(record, "file")) : launch.sources.back();
+        std::string name = file.filename().string();
+        if (!launch.kernel.empty() && launch.kernel != file.stem().string())
+            name += (name.empty() ? "" : ":") + launch.kernel;
+        if (name.empty()) name = family.empty() ? "kernel" : family;
+        if (const unsigned count = ++name_counts_[name]; count > 1) name += fmt::format(" ({})", count);
+        data_.kernels.push_back(
+            {.name = std::move(name),
+             .family = family,
+             .fields = std::move(fields),
+             .root = origin.root,
+             .signature = origin.signature != nullptr ? std::optional(*origin.signature) : std::nullopt});
+        return known->second;
+    }
+
+    const DataOptions* options_;
+    std::optional<Device> wanted_;
+    Rows data_;
+    std::map<Word, std::size_t> kernels_;
+    std::map<Word, Signature> llmperf_kernels_;
+    std::map<std::string, std::optional<std::size_t>> settings_;
+    std::map<std::string, unsigned> name_counts_;
+    std::uint64_t untimed_ = 0;
+    std::uint64_t unwanted_ = 0;
+};
+
+}  // namespace
+
+Rows read_rows(const DataOptions& options, const Reporter& reporter) {
+    RowReader reader(options);
+    for (const fs::path& path : options.datasets) reader.read(path);
+    return reader.finish(reporter);
+}
+
+std::vector<std::string> joined_families(const std::vector<MeasuredKernel>& kernels) {
+    std::vector<std::string> names;
+    std::ranges::transform(kernels, std::back_inserter(names), &MeasuredKernel::family);
+    const auto joined = dataset::join_families(names, source_texts(kernels));
+    for (std::string& name : names) name = joined.at(name);
+    return names;
+}
+
+}  // namespace perfcast::learn
