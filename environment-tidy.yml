@@ -6,3 +6,5 @@ channels:
   - nodefaults
 dependencies:
   - clang-tools=22
+  # For its built-in headers.
+  - clang-22
