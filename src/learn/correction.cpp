@@ -64,14 +64,38 @@ Tensor run(const NamedTensors& own, Tensor values, const Tensor& terms) {
     return times.mul(std::numbers::ln2).logsumexp(2).div(std::numbers::ln2);
 }
 
-/// The estimate starts by explaining most of each time, and every other term by explaining little of any.
+/// The estimate starts by explaining most of each time, and every other term by explaining little of any: the
+/// less, the better the estimate is.
 Tensor first_costs(const Tensor& terms, const Tensor& targets) {
     const Tensor ratios = targets.unsqueeze(1).sub(terms);
+    const Tensor errors = ratios.select(1, 0);
+    const auto spread = errors.quantile(0.75).sub(errors.quantile(0.25)).item<double>();
+    const double doublings_below = std::clamp(4 - (3 * std::log2(spread)), 4.0, 16.0);
     const Tensor low = ratios.masked_fill(terms.lt(-5), NAN).nanquantile(0.1, 0);
     // A kind of operation that no row has costs what a cheap one does.
-    Tensor costs = low.nan_to_num(low.nan_to_num(HUGE_VALF).min().item<double>()).sub(4);
-    costs[0].copy_(ratios.select(1, 0).quantile(0.1));
+    Tensor costs = low.nan_to_num(low.nan_to_num(HUGE_VALF).min().item<double>()).sub(doublings_below);
+    costs[0].copy_(errors.quantile(0.1));
     return costs.div(cost_scale).repeat(members);
+}
+
+struct Listed {
+    std::vector<const Sample*> samples;
+    std::vector<std::size_t> starts{0};  ///< of each kernel's, and the end
+    Tensor targets;
+};
+
+Listed list(const Samples& all) {
+    Listed listed;
+    std::vector<float> targets;
+    for (const KernelSamples& kernel : all.kernels) {
+        for (const Sample& sample : kernel.samples) {
+            listed.samples.push_back(&sample);
+            targets.push_back(sample.target);
+        }
+        listed.starts.push_back(listed.samples.size());
+    }
+    listed.targets = to_tensor(targets);
+    return listed;
 }
 
 }  // namespace
@@ -89,6 +113,8 @@ std::vector<ParameterSpec> Correction::specs(const std::vector<std::string>& fea
     const std::int64_t terms = fixed_terms + std::ssize(find_counts(features));
     std::vector<ParameterSpec> all{{.name = "correction.mean", .shape = {in}},
                                    {.name = "correction.deviation", .shape = {in}, .mean = 1},
+                                   {.name = "correction.bias", .shape = {1}},
+                                   {.name = "correction.trust", .shape = {1}},
                                    {.name = "correction.costs", .shape = {members * terms}}};
     for (int layer = 0; layer < layers; ++layer) {
         const std::int64_t out = layer + 1 < layers ? hidden : terms;
@@ -112,21 +138,12 @@ Correction::Correction(const std::vector<std::string>& features, const NamedTens
 }
 
 void Correction::fit(const Samples& training, Word seed, const Reporter& reporter) const {
-    std::vector<const Sample*> samples;
-    std::vector<float> times;
-    std::vector<std::size_t> starts{0};
-    for (const KernelSamples& kernel : training.kernels) {
-        for (const Sample& sample : kernel.samples) {
-            samples.push_back(&sample);
-            times.push_back(sample.target);
-        }
-        starts.push_back(samples.size());
-    }
-    const Tensor targets = to_tensor(times);
+    const auto [samples, starts, targets] = list(training);
     const auto [plain, terms] = read_plain(samples);
     own_.at("correction.mean").copy_(plain.mean(0));
     own_.at("correction.deviation")
         .copy_(plain.sub(plain.mean(0)).square().mean(0).sqrt().clamp_min(least_deviation));
+    own_.at("correction.bias").copy_(targets.sub(terms.select(1, 0)).median());
     const Tensor features = read(samples).features.cpu();
 
     // It is too small to gain from a GPU.
@@ -159,6 +176,19 @@ void Correction::fit(const Samples& training, Word seed, const Reporter& reporte
     for (const auto& [name, tensor] : trained) own_.at(name).copy_(tensor.detach());
 }
 
+void Correction::weigh(const Samples& validation) const {
+    constexpr int parts = 4;
+    const Listed listed = list(validation);
+    const Inputs inputs = read(listed.samples);
+    const Tensor& trust = own_.at("correction.trust");
+    std::vector<double> losses;
+    for (int part = 0; part <= parts; ++part) {
+        trust.fill_(static_cast<double>(part) / parts);
+        losses.push_back(relative_loss(predict(inputs).cpu().sub(listed.targets)).mean().item<double>());
+    }
+    trust.fill_(static_cast<double>(std::ranges::min_element(losses) - losses.begin()) / parts);
+}
+
 Correction::Inputs Correction::read_plain(std::span<const Sample* const> samples) const {
     std::vector<float> values;
     std::vector<float> fixed;
@@ -184,7 +214,8 @@ Correction::Inputs Correction::read(std::span<const Sample* const> samples) cons
 
 Tensor Correction::predict(const Inputs& inputs) const {
     const Tensor times = run(own_, inputs.features.expand({members, -1, -1}), inputs.terms);
-    return times.mean(0).sub(times.std(0), caution);
+    const Tensor estimates = inputs.terms.select(1, 0).add(own_.at("correction.bias"));
+    return estimates.lerp(times.mean(0).sub(times.std(0), caution), own_.at("correction.trust"));
 }
 
 }  // namespace perfcast::learn

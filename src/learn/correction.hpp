@@ -31,6 +31,10 @@ public:
     /// Sets its parameters.
     void fit(const Samples& training, Word seed, const Reporter& reporter) const;
 
+    /// Chooses how far to follow the networks, and not the estimate times one factor. Few kernels mislead
+    /// them.
+    void weigh(const Samples& validation) const;
+
     [[nodiscard]] Inputs read(std::span<const Sample* const> samples) const;
     /// The log2 of each time.
     [[nodiscard]] Tensor predict(const Inputs& inputs) const;

@@ -48,35 +48,45 @@ public:
 
     Json answer(const Json& request) {
         if (request.empty()) return request;
-        const std::string text = request.at("prompt");
-        const std::vector<Token> tokens = tokenizer_.encode(text);
-        if (std::ssize(tokens) > model_.shape().context) {
-            refuse(ErrorCode::limit_exceeded,
-                   "the prompt has {} tokens, and the model reads {}; shorten the source, or predict without "
-                   "--model",
-                   tokens.size(), model_.shape().context);
-        }
-        const std::vector<Token> opening =
-            tokenizer_.encode(std::string_view(text).substr(0, prompt::opening_length(text)));
-        const auto own =
-            std::mismatch(tokens.begin(), tokens.end() - 1, opening.begin(), opening.end()).first;
-        Sample sample{.tokens = {own, tokens.end()},
-                      .estimate = std::log2(request.at("estimate_us").get<float>())};
+        Sample sample{.estimate = std::log2(request.at("estimate_us").get<float>())};
         for (const std::string& name : features_) {
             if (!request.at("features").contains(name))
                 refuse(ErrorCode::bad_model, "the model needs the feature '{}', which this perfcast lacks",
                        excerpt(name));
             sample.features.push_back(request["features"][name]);
         }
-        const double time = std::exp2(
-            model_.predict({.prefix = {tokens.begin(), own}, .samples = {&sample}}, &cache_).item<double>());
+        Json answer;
+        const double time = std::exp2(predict(request.at("prompt"), sample, answer).item<double>());
         if (!std::isnormal(time))
             refuse(ErrorCode::bad_model, "the model gave no finite time; its training may have diverged");
-        return {{"time_us", time},
-                {"time_interval_us", {time * validation_.interval[0], time * validation_.interval[1]}}};
+        answer["time_us"] = time;
+        answer["time_interval_us"] = {time * validation_.interval[0], time * validation_.interval[1]};
+        return answer;
     }
 
 private:
+    Tensor predict(const std::string& text, Sample& sample, Json& answer) {
+        const std::vector<Token> tokens = tokenizer_.encode(text);
+        Batch batch{.samples = {&sample}};
+        if (std::ssize(tokens) > model_.shape().context) {
+            const std::string fault =
+                fmt::format("the prompt has more than the model's {} tokens", model_.shape().context);
+            const auto& correction = model_.correction();
+            if (!correction)
+                refuse(ErrorCode::limit_exceeded, "{}; shorten the source, or predict without --model",
+                       fault);
+            answer["warning"] = fault + ", so the model read only the analysis";
+            return correction->predict(correction->read(batch.samples));
+        }
+        const std::vector<Token> opening =
+            tokenizer_.encode(std::string_view(text).substr(0, prompt::opening_length(text)));
+        const auto own =
+            std::mismatch(tokens.begin(), tokens.end() - 1, opening.begin(), opening.end()).first;
+        batch.prefix = {tokens.begin(), own};
+        sample.tokens.assign(own, tokens.end());
+        return model_.predict(batch, &cache_);
+    }
+
     Server(const std::filesystem::path& folder, const ModelConfig& config, const WeightSource& source)
         : features_(config.features),
           validation_(read_validation(source)),

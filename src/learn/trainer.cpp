@@ -50,7 +50,10 @@ public:
     void start(const Json& identity) {
         state_.identity = identity;
         if (const auto& correction = job_.model.correction()) {
-            if (job_.ranks.is_first()) correction->fit(job_.training, recipe_.seed, job_.reporter);
+            if (job_.ranks.is_first()) {
+                correction->fit(job_.training, recipe_.seed, job_.reporter);
+                correction->weigh(job_.validation);
+            }
             for (const auto& [name, tensor] : job_.changing) {
                 if (Correction::owns(name))
                     on_host(tensor, [&](std::span<float> values) { job_.ranks.take_from_first(values); });

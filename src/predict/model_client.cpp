@@ -98,6 +98,7 @@ void ModelClient::answer(Json& prediction) {
             rate.achieved *= own.time_us / times["time_us"].get<double>();
         own.time_us = times["time_us"];
         own.time_interval_us = times["time_interval_us"];
+        if (times.contains("warning")) own.warnings.push_back(times["warning"]);
         own.model = config_.arch;
         own.assumptions.push_back(
             fmt::format("the time is the model's, and the rest is analysis{}",

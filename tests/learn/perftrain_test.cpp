@@ -152,6 +152,12 @@ TEST_F(Perftrain, WithTheAnalysisLearnsTheEstimatesError) {
     const std::string launch = "k.cl --global 100K --local 64 --device T4 --json";
     EXPECT_TRUE(is_within(0.1, perfpredict(launch + " --model model").json().at(0).at("time_us"),
                           3 * perfpredict(launch).json().at(0).at("time_us").get<double>()));
+
+    folder.write("k.cl", "#define UNUSED " + std::string(3000, '7') + "\n" + bytes("k.cl"));
+    const Json too_long = perfpredict(launch + " --model model").json().at(0);
+    EXPECT_TRUE(is_within(0.1, too_long.at("time_us"),
+                          3 * perfpredict(launch).json().at(0).at("time_us").get<double>()));
+    EXPECT_TRUE(mentions(to_line(too_long.at("warnings")), {"read only the analysis"}));
 }
 
 TEST_F(Perftrain, ResumesToTheSameWeightsHoweverItEnds) {
