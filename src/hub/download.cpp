@@ -89,7 +89,7 @@ bool is_complete(const fs::path& snapshot) {
 }
 
 fs::path find_on_hub(std::string_view name, const ModelName& parsed, const HubSettings& settings,
-                     const Progress& progress) {
+                     const Progress& progress, const ConfigCheck& check) {
     const ModelCache cache(settings.cache, parsed.owner, parsed.model);
     const std::string known = cache.commit_of(parsed.revision);
     const bool is_cached = !known.empty() && is_complete(cache.snapshot(known));
@@ -108,6 +108,7 @@ fs::path find_on_hub(std::string_view name, const ModelName& parsed, const HubSe
                                 : config.trouble);
     }
     fs::path snapshot = cache.snapshot(config.commit);
+    if (check && repository.fetch(config.commit, "config.json")) check(snapshot);
     const std::string lacking =
         gather(snapshot, [&](const std::string& file) { return repository.fetch(config.commit, file); });
     if (!lacking.empty()) {
@@ -121,12 +122,13 @@ fs::path find_on_hub(std::string_view name, const ModelName& parsed, const HubSe
 
 }  // namespace
 
-std::filesystem::path find_pretrained(std::string_view name, const Progress& progress) {
+std::filesystem::path find_pretrained(std::string_view name, const Progress& progress,
+                                      const ConfigCheck& check) {
     std::error_code ignored;
     if (fs::is_directory(name, ignored)) return name;
     const ModelName parsed = parse_name(name);
     try {
-        return find_on_hub(name, parsed, read_hub_settings(), progress);
+        return find_on_hub(name, parsed, read_hub_settings(), progress, check);
     } catch (const fs::filesystem_error& error) {
         refuse(failed,
                "cannot keep '{}' in the cache, at '{}': {}; set HF_HUB_CACHE to a writable folder with room",

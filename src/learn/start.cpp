@@ -36,10 +36,10 @@ Word fingerprint_of(const Weights& weights) {
 }
 
 Start from_pretrained(const FitOptions& options, const Reporter& reporter) {
-    const fs::path folder =
-        find_pretrained(options.pretrained, [&](std::string_view file, auto done, auto total) {
-            reporter.progress(file, done >> 10U, total >> 10U, "in KiB");
-        });
+    const auto show = [&](std::string_view file, std::uint64_t done, std::uint64_t total) {
+        reporter.progress(file, done >> 10U, total >> 10U, "in KiB");
+    };
+    const fs::path folder = find_pretrained(options.pretrained, show, read_transformer_config);
     if (std::error_code ignored; fs::equivalent(folder, options.output, ignored))
         refuse(ErrorCode::bad_model, "'{}' is both --pretrained and the output; name another output",
                folder.string());

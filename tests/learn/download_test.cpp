@@ -209,6 +209,15 @@ TEST_F(Download, ProbesForOlderFormsAndShards) {
     for (const auto& [file, bytes] : hub->files) EXPECT_EQ(read_bytes(folder / file), bytes);
 }
 
+TEST_F(Download, FetchesNoWeightsForAConfigThatIsTurnedDown) {
+    const auto turn_down = [](const fs::path& folder) {
+        throw Error(ErrorCode::bad_model, read_bytes(folder / "config.json"));
+    };
+    EXPECT_TRUE(refuses([&] { find_pretrained("owner/model", {}, turn_down); }, ErrorCode::bad_model,
+                        {hub->files["config.json"]}));
+    EXPECT_EQ(hub.count({"model.safetensors"}), 0);
+}
+
 TEST_F(Download, ResumesAfterAnInterruption) {
     hub->failures = 1;
     hub->cuts = 2;
