@@ -161,7 +161,7 @@ TEST_F(Perftrain, WithTheAnalysisLearnsTheEstimatesError) {
 }
 
 TEST_F(Perftrain, ResumesToTheSameWeightsHoweverItEnds) {
-    const std::string run = "rows.jsonl --epochs 12 --batch-size 3 --dropout 0.1 --save-every 0 -o ";
+    const std::string run = "rows.jsonl --epochs 24 --batch-size 3 --dropout 0.1 --save-every 0 -o ";
     fitted(run + "whole");
     const auto end_at = [&](const char* signal, int lines) {
         return folder.run(
@@ -265,6 +265,16 @@ TEST_F(Perftrain, ScoresEveryRowOfLlmperfsThatItTrainsOn) {
     folder.write("paper.jsonl", lines);
     EXPECT_TRUE(mentions(fit("paper.jsonl --epochs 1 -o model").err, {"only one family", "--device"}));
     EXPECT_EQ(perftrain("eval paper.jsonl --model model --json").json().at(0).at("failed"), 0);
+}
+
+/// The folder is as the first release wrote it from these rows. Never make it anew.
+TEST_F(Perftrain, OpensAndResumesAModelOfFormatOne) {
+    fs::copy(in_checkout("tests/data/model-format-1"), folder.path() / "old");
+    const std::string launch = shell_word(in_checkout("tests/cases/bom_crlf.cl")) + " -g 4K -l 64 --json";
+    EXPECT_TRUE(is_within(1e-3, perfpredict(launch + " --model old").json().at(0).at("time_us"), 173.956));
+    const Reply resumed = fit("rows.jsonl --lora 2 --epochs 5 -o old --pretrained " + pretrained);
+    EXPECT_TRUE(mentions(resumed.err, {"resuming at step 4"}));
+    EXPECT_EQ(resumed.status, 0);
 }
 
 TEST_F(Perftrain, DivergenceLeavesTheLastGoodModel) {
