@@ -13,7 +13,6 @@ namespace perfcast {
 struct ScoredRow {
     std::string kernel;  ///< a name for people, which no other kernel has
     std::string family;
-    double work_items = 0;
     double data_bytes = 0;  ///< of all its buffers
     double measured_us = 0;
     std::optional<double> predicted_us;

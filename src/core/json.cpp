@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "core/files.hpp"
+#include "core/value_json.hpp"
 
 namespace perfcast {
 
@@ -43,11 +44,7 @@ void tidy_numbers(Json& json) {
     } else {
         value = std::round(value);
     }
-    if (value == std::round(value) && std::abs(value) < 0x1p63) {
-        json = static_cast<std::int64_t>(value);
-    } else {
-        json = value;
-    }
+    json = whole_or_real(value);
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 // Predicts measured rows, with the parts that perfpredict uses.
-#include <numeric>
 #include <set>
 
 #include "core/files.hpp"
@@ -21,10 +20,6 @@ std::set<std::string> trained_families(const std::filesystem::path& model) {
     }
 }
 
-double items_of(const std::vector<std::uint64_t>& global) {
-    return std::accumulate(global.begin(), global.end(), 1.0, std::multiplies<double>());
-}
-
 class Evaluation {
 public:
     Evaluation(const learn::Rows& data, const std::set<std::string>& seen, const Reporter& reporter)
@@ -39,7 +34,6 @@ public:
             Launch launch = learn::launch_of(*data_, row, /*for_model=*/true);
             model.adapt(launch);
             ScoredRow& own = add(row);
-            own.work_items = items_of(launch.global);
             for (const Parameter& parameter : data_->kernels[row.kernel].signature->parameters) {
                 if (parameter.kind == Parameter::Kind::buffer)
                     own.data_bytes += launch.args.at(parameter.name).value("count", 0.0) *
@@ -65,7 +59,6 @@ public:
                                 }
                                 const auto& prediction = std::get<Prediction>(outcome);
                                 own.predicted_us = prediction.time_us;
-                                own.work_items = items_of(prediction.global);
                                 for (const auto& [name, need] : prediction.buffers)
                                     own.data_bytes += static_cast<double>(need.min_bytes);
                             });

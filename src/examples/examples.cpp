@@ -53,9 +53,9 @@ public:
     void add_predicted(const MeasuredRow& row, const Prediction& prediction) {
         const std::size_t length = prompt::opening_length(prediction.prompt);
         Example example{.ending = prediction.prompt.substr(length)};
-        result_->feature_names.clear();
+        const bool is_first = result_->feature_names.empty();
         for (const auto& [name, value] : prediction.features) {
-            result_->feature_names.push_back(name);
+            if (is_first) result_->feature_names.push_back(name);
             example.features.push_back(static_cast<float>(value));
             example.estimate_us = prediction.time_us;
         }

@@ -140,7 +140,8 @@ private:
             const Json& holder = conditions.contains(rule.first) ? conditions : record;
             return std::ranges::count(rule.second, text_of(holder, rule.first)) > 0;
         });
-        const std::optional<std::size_t> setting = passes ? setting_of(record, launch, origin) : std::nullopt;
+        const std::optional<std::size_t> setting =
+            passes ? setting_of(record, launch, conditions, origin) : std::nullopt;
         if (!setting) {
             ++unwanted_;
             return;
@@ -152,8 +153,9 @@ private:
     }
 
     /// Nothing for a row of a device that is not wanted.
-    std::optional<std::size_t> setting_of(const Json& record, const Launch& launch, const Origin& origin) {
-        Setting setting{.measured_on = text_of(record, "measured_on"), .conditions = conditions_of(launch)};
+    std::optional<std::size_t> setting_of(const Json& record, const Launch& launch, const Json& conditions,
+                                          const Origin& origin) {
+        Setting setting{.measured_on = text_of(record, "measured_on"), .conditions = conditions};
         const std::string key =
             to_line({launch.device, origin.root.string(), setting.measured_on, setting.conditions});
         const auto [known, is_new] = settings_.try_emplace(key);

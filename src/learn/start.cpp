@@ -1,8 +1,6 @@
 #include "learn/start.hpp"
 
-#include "core/files.hpp"
 #include "core/hash.hpp"
-#include "core/parse_json.hpp"
 #include "core/text.hpp"
 #include "hub/download.hpp"
 #include "learn/codegen_config.hpp"
@@ -15,9 +13,7 @@ namespace fs = std::filesystem;
 
 Json read_transformer_config(const fs::path& folder) {
     const fs::path file = folder / model_file::config;
-    Json config = has_model_config(folder) ? read_model_config(folder).transformer
-                                           : parse_json(decode_text(read_file(file, "the model's config")),
-                                                        file.string(), ErrorCode::bad_model);
+    Json config = has_model_config(folder) ? read_model_config(folder).transformer : read_config_json(folder);
     parse_codegen_config(config, fmt::format("'{}'", file.string()));
     // These describe the files that it came with, and not the ones that we write.
     for (const char* field : {"architectures", "torch_dtype", "dtype", "_name_or_path"}) config.erase(field);

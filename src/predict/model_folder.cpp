@@ -15,11 +15,6 @@ constexpr int format_version = 1;
 /// Ours are under one key, so that Hugging Face's library can still read the rest.
 constexpr const char* own_key = "perfcast";
 
-Json read_json(const fs::path& file) {
-    return parse_json(decode_text(read_file(file, "the model's config")), file.string(),
-                      ErrorCode::bad_model);
-}
-
 ModelConfig parse_config(Json json) {
     const Json own = std::move(json[own_key]);
     json.erase(own_key);
@@ -60,9 +55,14 @@ bool Provenance::is_device(std::string_view name, const fs::path& root) const {
     }
 }
 
+Json read_config_json(const fs::path& folder) {
+    const fs::path file = folder / model_file::config;
+    return parse_json(decode_text(read_file(file, "the model's config")), file.string(),
+                      ErrorCode::bad_model);
+}
+
 bool has_model_config(const fs::path& folder) {
-    return fs::is_regular_file(folder / model_file::config) &&
-           read_json(folder / model_file::config).contains(own_key);
+    return fs::is_regular_file(folder / model_file::config) && read_config_json(folder).contains(own_key);
 }
 
 ModelConfig read_model_config(const fs::path& folder) {
@@ -71,7 +71,7 @@ ModelConfig read_model_config(const fs::path& folder) {
                fs::exists(folder) ? "is not a perfcast model" : "does not exist");
     }
     const fs::path file = folder / model_file::config;
-    const Json json = read_json(file);
+    const Json json = read_config_json(folder);
     try {
         if (const Json& found = json[own_key].at("format_version"); found != format_version) {
             refuse(ErrorCode::bad_model,

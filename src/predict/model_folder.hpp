@@ -38,6 +38,8 @@ struct ModelConfig {
     Json training = Json::object();  ///< how it was trained
 };
 
+/// A folder's config.json, whoever wrote it.
+Json read_config_json(const std::filesystem::path& folder);
 /// Throws `Error` for a folder that perftrain did not write, or that a later version wrote.
 ModelConfig read_model_config(const std::filesystem::path& folder);
 bool has_model_config(const std::filesystem::path& folder);
