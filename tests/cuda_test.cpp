@@ -50,6 +50,7 @@ TEST(CudaSlips, AreNamed) {
                          {"'grid' has no effect", "'block' has no effect"}));
     EXPECT_EQ(warnings(R"("grid": [1, 65535], "global": [1, 131070], "local": [1, 2])"), "");
     EXPECT_TRUE(mentions(warnings(R"("global": [1, 131072], "local": [1, 2])"), {"65535 blocks in y"}));
+    EXPECT_TRUE(mentions(warnings(R"("global": [4294967296], "local": [2])"), {"2147483647 blocks in x"}));
     EXPECT_TRUE(refuses(launch_of(code, R"("language": "cuda", "kernel": "k<int>")"),
                         ErrorCode::compile_error, {"'k<int>' does not fit"}));
     EXPECT_TRUE(

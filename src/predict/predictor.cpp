@@ -1,5 +1,6 @@
 #include "predict/predictor.hpp"
 
+#include "core/cuda_grid.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "frontend/preprocess.hpp"
@@ -58,12 +59,12 @@ bool serves(Target built, bool reads_processor, const Target& wanted) {
     return built == wanted;
 }
 
-void warn_of_tall_grid(Prediction& prediction) {
-    constexpr std::uint64_t most_blocks = 65535;
-    for (std::size_t d = 1; d < prediction.global.size(); ++d) {
-        if (prediction.global[d] > most_blocks * prediction.local[d])
-            prediction.warnings.push_back(fmt::format(
-                "CUDA would refuse this grid, which has over {} blocks in {}", most_blocks, "xyz"[d]));
+void warn_of_large_grid(Prediction& prediction) {
+    for (std::size_t d = 0; d < prediction.global.size(); ++d) {
+        if (prediction.global[d] > most_cuda_blocks[d] * prediction.local[d])
+            prediction.warnings.push_back(
+                fmt::format("CUDA would refuse this grid, which has over {} blocks in {}",
+                            most_cuda_blocks[d], "xyz"[d]));
     }
 }
 
@@ -254,7 +255,7 @@ Prediction Predictor::predict(const Launch& launch, Source source, std::vector<s
     prediction.warnings =
         joined(suspect_fields(launch), entry.kernel.warnings, completed.warnings, prediction.warnings);
     Features features = find_features(workload, entry.operations, device, prediction);
-    if (entry.source.language == Language::cuda) warn_of_tall_grid(prediction);
+    if (entry.source.language == Language::cuda) warn_of_large_grid(prediction);
     if (entry.source.language != Language::opencl) add_doubts(launch, features, prediction);
     correct(features, device, prediction);
     for (Finding& finding : prediction.findings) finding.code = quote_line(entry.kernel, finding);

@@ -1,5 +1,6 @@
 #include "synth/model_kernel.hpp"
 
+#include "core/cuda_grid.hpp"
 #include "core/language.hpp"
 #include "core/parse_json.hpp"
 #include "core/text.hpp"
@@ -16,7 +17,6 @@ constexpr ErrorCode invalid = ErrorCode::invalid_launch;
 constexpr const char* limiting_device = "a100";
 constexpr std::uint64_t most_memory = 1U << 30U;
 constexpr double most_seconds = 2;
-constexpr Size3 most_groups{INT32_MAX, 65535, 65535};
 
 /// The whole answer where it has no fence. A model's reasoning may have drafts, so that is passed over.
 std::vector<std::string> fenced_blocks(std::string_view answer) {
@@ -66,15 +66,16 @@ Launch read_launch(const Json& given) {
     launch.global.resize(dimensions, 1);
     launch.local.resize(dimensions, 1);
     for (std::size_t d = 0; d < dimensions; ++d)
-        launch.global[d] = std::min(launch.global[d], most_groups[d] + 1) * launch.local[d];
+        launch.global[d] = std::min(launch.global[d], most_cuda_blocks[d] + 1) * launch.local[d];
     return launch;
 }
 
 void check_draft(const generating::Drafter& drafter, const generating::Draft& draft) {
-    for (std::size_t d = 0; d < most_groups.size(); ++d) {
+    for (std::size_t d = 0; d < most_cuda_blocks.size(); ++d) {
         if (draft.range.global[d] % draft.range.local[d] != 0)
             refuse(invalid, "the global size is no multiple of the local size");
-        if (draft.range.groups()[d] > most_groups[d]) refuse(invalid, "the grid is larger than a GPU takes");
+        if (draft.range.groups()[d] > most_cuda_blocks[d])
+            refuse(invalid, "the grid is larger than a GPU takes");
     }
     const emulate::Program& program = drafter.program();
     if (!program.warnings.empty()) throw Error(ErrorCode::unsupported, program.warnings.front());

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/cuda_grid.hpp"
 #include "core/text.hpp"
 #include "host/cuda/api.hpp"
 
@@ -30,7 +31,6 @@ thread_local cudaGraph_t captured_graph = nullptr;
 /// Why a GPU would refuse these sizes, or nothing.
 std::string_view fault_of(const Configuration& launch, LoadedKernel& kernel, const Device& device) {
     constexpr unsigned deepest_block = 64;
-    constexpr unsigned most_blocks_across = 65535;
     const auto volume = [](dim3 size) { return static_cast<double>(size.x) * size.y * size.z; };
     const auto promised = static_cast<double>(kernel.declared().bounds.max_group_size);
     if (volume(launch.grid) == 0 || volume(launch.block) == 0) return "it is empty";
@@ -42,8 +42,8 @@ std::string_view fault_of(const Configuration& launch, LoadedKernel& kernel, con
         return "it asks for too much shared memory";
     if (device.vendor == Vendor::nvidia && launch.block.z > deepest_block)
         return "the block is too deep for the GPU";
-    const bool is_too_large =
-        launch.grid.x >> 31U != 0 || std::max(launch.grid.y, launch.grid.z) > most_blocks_across;
+    const bool is_too_large = launch.grid.x > most_cuda_blocks[0] || launch.grid.y > most_cuda_blocks[1] ||
+                              launch.grid.z > most_cuda_blocks[2];
     return device.vendor == Vendor::nvidia && is_too_large ? "the grid is too large for the GPU" : "";
 }
 
