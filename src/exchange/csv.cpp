@@ -1,6 +1,7 @@
 #include "exchange/csv.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "core/text.hpp"
 
@@ -8,6 +9,10 @@ namespace perfcast::exchange {
 namespace {
 
 constexpr std::string_view delimiters = ",;\t|";
+
+char folded(char letter) {
+    return letter == ' ' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+}
 
 std::vector<std::string> split_cells(std::string_view line, char delimiter) {
     std::vector<std::string> cells(1);
@@ -29,15 +34,14 @@ std::vector<std::string> split_cells(std::string_view line, char delimiter) {
 }
 
 std::optional<std::size_t> find_column(std::span<const std::string> header, std::string_view name) {
-    const auto found = std::ranges::find_if(header, [&](const std::string& column) {
-        return column.size() == name.size() && to_lower(column) == to_lower(name);
-    });
+    const auto found =
+        std::ranges::find_if(header, [&](const std::string& column) { return is_same_column(column, name); });
     return found == header.end() ? std::nullopt : std::optional<std::size_t>(found - header.begin());
 }
 
 /// Nothing unless `line` is a header.
 std::optional<char> header_delimiter(std::string_view line, std::string_view key_column) {
-    if (to_lower(line).find(to_lower(key_column)) == std::string::npos) return std::nullopt;
+    if (std::ranges::search(line, key_column, {}, folded, folded).empty()) return std::nullopt;
     for (const char delimiter : delimiters) {
         const std::vector<std::string> cells = split_cells(line, delimiter);
         if (cells.size() > 1 && find_column(cells, key_column)) return delimiter;
@@ -55,6 +59,10 @@ std::string_view from_first_quote(std::string_view line, char delimiter) {
 }
 
 }  // namespace
+
+bool is_same_column(std::string_view one, std::string_view other) {
+    return std::ranges::equal(one, other, {}, folded, folded);
+}
 
 std::optional<std::string_view> CsvLine::cell(std::string_view column) const {
     const std::optional<std::size_t> index = find_column(header, column);

@@ -10,6 +10,9 @@
 
 namespace perfcast::exchange {
 
+/// Letter case does not matter, and a space stands for an underscore.
+bool is_same_column(std::string_view one, std::string_view other);
+
 struct CsvLine {
     std::span<const std::string> header;
     std::vector<std::string> cells;  ///< without a last one whose quote is never closed
@@ -17,7 +20,7 @@ struct CsvLine {
     std::size_t table = 0;   ///< how many headers are above it
     std::size_t number = 0;  ///< in the text, from 1
 
-    /// Nothing where the header or this line lacks the column. Letter case does not matter.
+    /// Nothing where the header or this line lacks the column.
     [[nodiscard]] std::optional<std::string_view> cell(std::string_view column) const;
 };
 

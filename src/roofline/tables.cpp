@@ -101,9 +101,9 @@ Case read_row(const exchange::CsvLine& line, const fs::path& root) {
     own.files = read_program(root / program);
     assume_launches(own, root / program);
     for (const std::string& column : line.header) {
-        if (to_lower(column).ends_with(answer_suffix))
-            own.logged[column.substr(0, column.size() - answer_suffix.size())] =
-                read_verdict(optional(column.c_str()));
+        const std::size_t name_end = column.size() - std::min(column.size(), answer_suffix.size());
+        if (exchange::is_same_column(column.substr(name_end), answer_suffix))
+            own.logged[column.substr(0, name_end)] = read_verdict(optional(column.c_str()));
     }
     return own;
 }

@@ -78,6 +78,16 @@ TEST_F(RooflineCommand, ScoresOurClassifierBesideLoggedAnswers) {
     EXPECT_EQ(replayed.at("answers")[0].at("said").at("perfcast"), "bandwidth");
 }
 
+TEST_F(RooflineCommand, ReadsHeadingsThatAreWrittenAsWords) {
+    folder.write("words.csv",
+                 "Program,Language,Program Args,Kernel,Grid,Block,Bound,Their Answer\n"
+                 "p0,cuda,7 8,work,64,16,compute,bandwidth\n");
+    const roofline::Case own =
+        roofline::read_tables({.data = {.datasets = {folder.path() / "words.csv"}}}).at(0);
+    EXPECT_EQ(own.program_args, "7 8");
+    EXPECT_EQ(result_of(run("words.csv --json")).at("classifiers").at("logged_Their").at("accuracy_pct"), 0);
+}
+
 TEST_F(RooflineCommand, ReadsSizesAndFoldersHoweverTheyAreSpelled) {
     folder.write("loose.csv", "program,language,kernel,grid,block,bound\n./p0/,cuda,work,64,16x8,compute\n");
     RooflineOptions options{.data = {.datasets = {folder.path() / "loose.csv"}}};
