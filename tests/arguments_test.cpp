@@ -131,6 +131,20 @@ TEST(Arguments, ALocalArrayTakesTheGivenSize) {
     }
 }
 
+TEST(Arguments, AFieldThatTheFillDoesNotUseIsAWarning) {
+    const auto warnings = [](const std::string& buffer) {
+        return predict(launch_of("kernel void k(global int* x) { x[get_global_id(0)] += 1; }",
+                                 R"("args": {"x": )" + buffer + "}"))
+            .warnings;
+    };
+    using testing::HasSubstr;
+    EXPECT_THAT(warnings(R"({"fill": 0, "min": 1, "step": 2})"),
+                ElementsAre(HasSubstr("'x.min' has no effect"), HasSubstr("'x.step'")));
+    EXPECT_THAT(warnings(R"({"fill": "iota", "min": 1, "max": 9, "step": 2})"),
+                ElementsAre(HasSubstr("'x.max'")));
+    EXPECT_THAT(warnings(R"({"min": 1, "max": 9, "step": 2})"), ElementsAre(HasSubstr("'x.step'")));
+}
+
 TEST(Arguments, AMistakeIsNamed) {
     const std::vector<std::pair<const char*, Words>> mistakes{
         {"lenght=1", {"lenght", "length"}},

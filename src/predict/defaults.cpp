@@ -66,6 +66,8 @@ public:
             } else {
                 invocation.arguments.push_back(bind_argument(parameter, given_[i], launch_->root));
             }
+            if (parameter.kind == Parameter::Kind::buffer)
+                warn_of_unused_fields(parameter, given_[i], invocation.arguments.back().fill.kind);
             if (parameter.origin == Parameter::Origin::dynamic_shared) invocation.shared_bytes = 0;
             if (is_value) sort_scalars(parameter.type, given_[i], {i, 0}, parameter.name);
         }
@@ -211,6 +213,17 @@ private:
             fmt::format("{} is an image of {} texels of {} bytes", parameter.name,
                         fmt::join(std::span(argument.image.size).first(parameter.image_dimensions), "x"),
                         argument.image.texel_bytes));
+    }
+
+    void warn_of_unused_fields(const Parameter& parameter, const Json& given, Fill::Kind fill) {
+        const bool is_random = fill == Fill::Kind::random;
+        const bool is_iota = fill == Fill::Kind::iota;
+        for (const auto& [field, is_used] :
+             {std::pair{"min", is_random || is_iota}, {"max", is_random}, {"step", is_iota}}) {
+            if (is_used || !given.contains(field)) continue;
+            completed_.warnings.push_back(
+                fmt::format("'{}.{}' has no effect with its buffer's fill", parameter.name, field));
+        }
     }
 
     void note_left_out(const Parameter& parameter, const Json& given) {
