@@ -88,6 +88,10 @@ TEST(Sources, ThatCannotBeReadAreNamed) {
     EXPECT_TRUE(refuses(launch_in(folder, R"("source": "inner.cl")"), ErrorCode::file_error, {"inner.cl"}));
     EXPECT_TRUE(
         refuses(launch_in(folder, R"("source": "empty.cl")"), ErrorCode::unknown_kernel, {"empty.cl"}));
+    folder.write("first.cl", "kernel void first() {}\n");
+    folder.write("second.cl", "kernel void second() {}\n");
+    EXPECT_TRUE(refuses(launch_in(folder, R"("source": ["first.cl", "second.cl"])"),
+                        ErrorCode::unknown_kernel, {"the source has 2 kernels", "first, second"}));
     EXPECT_TRUE(refuses(launch_in(folder, ""), ErrorCode::bad_record, {"source"}));
 }
 

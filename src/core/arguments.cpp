@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/argument_fields.hpp"
+#include "core/counted.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "perfcast/json.hpp"
@@ -155,8 +156,8 @@ std::vector<Json> order_arguments(const Signature& signature, const Json& args) 
     std::vector<Json> ordered(names.size());
     if (args.is_array()) {
         if (args.size() > names.size()) {
-            refuse(bad_argument, "kernel '{}' has {} parameters ({}), but got {} arguments", signature.name,
-                   names.size(), listing, args.size());
+            refuse(bad_argument, "kernel '{}' has {} ({}), but got {}", signature.name,
+                   counted(names.size(), "parameter"), listing, counted(args.size(), "argument"));
         }
         std::ranges::copy(args, ordered.begin());
         take_fields(signature, ordered);

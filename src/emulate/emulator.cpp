@@ -1,6 +1,7 @@
 // Runs the passes over a launch, and turns their counts into a Workload.
 #include "perfcast/emulator.hpp"
 
+#include "core/counted.hpp"
 #include "core/text.hpp"
 #include "emulate/analyse/passes.hpp"
 #include "emulate/cost/short_loops.hpp"
@@ -29,8 +30,9 @@ void check(const Program& program, const Invocation& invocation) {
                "sizes must be positive, and a work-group has at most {} work-items", max_lanes);
     }
     if (invocation.arguments.size() != program.signature.parameters.size()) {
-        refuse(ErrorCode::bad_argument, "kernel '{}' has {} parameters, but got {} arguments",
-               program.signature.name, program.signature.parameters.size(), invocation.arguments.size());
+        refuse(ErrorCode::bad_argument, "kernel '{}' has {}, but got {}", program.signature.name,
+               counted(program.signature.parameters.size(), "parameter"),
+               counted(invocation.arguments.size(), "argument"));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "examples/counter_examples.hpp"
 
+#include "core/counted.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "perfcast/omniwise.hpp"
@@ -18,7 +19,7 @@ void keep_rows_with_counters(Rows& data, const Reporter& reporter) {
             "`perfgen import`, or learn times with --arch hybrid",
             bare);
     }
-    if (bare > 0) reporter.note(fmt::format("left out {} rows that have no counters", bare));
+    if (bare > 0) reporter.note(fmt::format("left out {} without counters", counted(bare, "row")));
 }
 
 Provenance commonest_setting(const Rows& data, const Reporter& reporter) {

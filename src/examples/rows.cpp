@@ -1,5 +1,6 @@
 #include "examples/rows.hpp"
 
+#include "core/counted.hpp"
 #include "core/text.hpp"
 #include "perfcast/omniwise.hpp"
 #include "predict/isolation.hpp"
@@ -83,7 +84,7 @@ std::size_t analyse_rows(const Rows& data, std::span<const MeasuredRow> rows, Wo
         refuse(ErrorCode::bad_dataset, "none of the {} rows can be used; the first is {}", done,
                first_failure);
     if (failed > 0)
-        reporter.note(fmt::format("left out {} rows that cannot be analysed, such as {}", failed,
+        reporter.note(fmt::format("left out {} that cannot be analysed, such as {}", counted(failed, "row"),
                                   excerpt(first_failure, 300)));
     return failed;
 }

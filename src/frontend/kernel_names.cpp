@@ -52,6 +52,12 @@ std::string listing(std::span<const std::string> names) {
                        names.size() > most_listed ? ", ..." : "");
 }
 
+/// What an error says that `kernels` are in.
+std::string_view holder_of(const Unit& unit, const std::vector<const Signature*>& kernels) {
+    const auto is_elsewhere = [&](const Signature* kernel) { return kernel->location.file != unit.file; };
+    return std::ranges::any_of(kernels, is_elsewhere) ? std::string_view("the source") : unit.file;
+}
+
 }  // namespace
 
 const Signature* find_kernel(const Unit& unit, const Wanted& wanted) {
@@ -63,8 +69,9 @@ const Signature& pick_kernel(const Unit& unit, const Wanted& wanted) {
     const auto found = candidates(unit, wanted);
     if (found.size() == 1) return *found.front();
     if (found.size() > 1) {
-        refuse(ErrorCode::unknown_kernel, "{} has {} kernels{}; choose one with --kernel: {}", unit.file,
-               found.size(), wanted.name.empty() ? "" : fmt::format(" called '{}'", excerpt(wanted.name)),
+        refuse(ErrorCode::unknown_kernel, "{} has {} kernels{}; choose one with --kernel: {}",
+               holder_of(unit, found), found.size(),
+               wanted.name.empty() ? "" : fmt::format(" called '{}'", excerpt(wanted.name)),
                listing(names_of(found)));
     }
     for (const std::string& pattern : unit.templates) {
@@ -74,7 +81,8 @@ const Signature& pick_kernel(const Unit& unit, const Wanted& wanted) {
                "'{}<float>'",
                unit.file, pattern, pattern);
     }
-    std::vector<std::string> names = names_of(candidates(unit, {}));
+    const auto all = candidates(unit, {});
+    std::vector<std::string> names = names_of(all);
     for (const std::string& pattern : unit.templates) names.push_back(pattern + "<...>");
     if (names.empty() && unit.language == Language::openmp) {
         refuse(ErrorCode::unknown_kernel,
@@ -83,8 +91,8 @@ const Signature& pick_kernel(const Unit& unit, const Wanted& wanted) {
     if (names.empty())
         refuse(ErrorCode::unknown_kernel, "{} defines no kernel; is one behind an #if that needs -D?",
                unit.file);
-    refuse(ErrorCode::unknown_kernel, "{} has no kernel '{}'; it has {}.{}", unit.file, excerpt(wanted.name),
-           listing(names), suggestion(wanted.name, names));
+    refuse(ErrorCode::unknown_kernel, "{} has no kernel '{}'; it has {}.{}", holder_of(unit, all),
+           excerpt(wanted.name), listing(names), suggestion(wanted.name, names));
 }
 
 }  // namespace perfcast::frontend

@@ -1,5 +1,6 @@
 #include "learn/fitting.hpp"
 
+#include "core/counted.hpp"
 #include "core/hash.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
@@ -41,15 +42,15 @@ void describe_run(const Plan& plan, const Placement& placement, const Ranks& ran
                   const Reporter& reporter) {
     const Recipe& recipe = plan.recipe;
     reporter.note(fmt::format(
-        "{} rows of {} kernels for training, and {} of {} for validation; {} over-long prompts dropped",
-        plan.training.rows, plan.training.kernels.size(), plan.validation.rows,
-        plan.validation.kernels.size(), plan.training.too_long + plan.validation.too_long));
+        "{} of {} for training, and {} of {} for validation; {} dropped", counted(plan.training.rows, "row"),
+        counted(plan.training.kernels.size(), "kernel"), plan.validation.rows, plan.validation.kernels.size(),
+        counted(plan.training.too_long + plan.validation.too_long, "over-long prompt")));
     if (!plan.split.is_by_family)
         reporter.note("warning: there is only one family, so validation says nothing of unseen kernels");
     double trained = 0;
     for (const ParameterSpec& spec : plan.specs) trained += spec.is_trained ? spec.count() : 0;
-    reporter.note(fmt::format("training {:.0f} parameters for {} steps, on {}{}", trained, recipe.steps,
-                              placement.describe(),
+    reporter.note(fmt::format("training {:.0f} parameters for {}, on {}{}", trained,
+                              counted(recipe.steps, "step"), placement.describe(),
                               ranks.count() > 1 ? fmt::format(" in each of {} ranks", ranks.count()) : ""));
     if (ranks.count() > recipe.accumulate)
         reporter.note(

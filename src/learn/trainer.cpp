@@ -1,5 +1,6 @@
 #include "learn/trainer.hpp"
 
+#include "core/counted.hpp"
 #include "core/text.hpp"
 
 namespace perfcast::learn {
@@ -46,8 +47,8 @@ public:
         // A run that was interrupted in its first epoch may be resumed with fewer steps than it has taken.
         if (!state_.best) validate(/*may_be_best=*/true);
         if (state_.step < recipe_.steps)
-            job_.reporter.note(
-                fmt::format("stopped early, after {} epochs without a better one", state_.epochs_since_best));
+            job_.reporter.note(fmt::format("stopped early, after {} without a better one",
+                                           counted(state_.epochs_since_best, "epoch")));
         return {.state = state_,
                 .samples_per_second = rows_stepped_ > 0 ? rows_stepped_ / time_stepping_.count() : 0};
     }

@@ -1,4 +1,5 @@
 // The report on a whole program.
+#include "core/counted.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "report/program_kernels.hpp"
@@ -53,7 +54,7 @@ std::string program_report(const ProgramPrediction& program, const ReportStyle& 
     if (heaviest == nullptr) return table;
     const std::string heading =
         fmt::format("{} on {}: {} in total, without copies or the host's time",
-                    launches == 1 ? "1 launch" : fmt::format("{:.0f} launches", launches),
+                    counted(static_cast<std::uint64_t>(launches), "launch", "launches"),
                     layout::printable(heaviest->heaviest->device_name), format_time(program.total_us));
     return fmt::format("{}\n\n{}\n{}", layout::bold(heading, style), table,
                        text_report(*heaviest->heaviest, style));

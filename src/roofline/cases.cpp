@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/counted.hpp"
 #include "core/files.hpp"
 #include "core/language.hpp"
 #include "core/numbers.hpp"
@@ -92,8 +93,8 @@ std::vector<Case> read_measured(const DataOptions& options, const Reporter& repo
         refuse(ErrorCode::bad_dataset,
                "no row has a 'bound', or the counters fp32_flops, fp64_flops, int_ops and dram_bytes");
     if (cases.size() < data.rows.size())
-        reporter.note(
-            fmt::format("left out {} rows whose class is not known", data.rows.size() - cases.size()));
+        reporter.note(fmt::format("left out {} whose class is not known",
+                                  counted(data.rows.size() - cases.size(), "row")));
     return cases;
 }
 

@@ -1,5 +1,6 @@
 #include "roofline/figures.hpp"
 
+#include "core/counted.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
 
@@ -64,8 +65,8 @@ std::string roofline_text(const Json& report) {
                                  layout::printable(excerpt(own["first_failure"].get<std::string>(), 300)));
     }
     if (const int assumed = report.value("assumed_launches", 0); assumed > 0)
-        notes += fmt::format(
-            "perfcast assumed the arguments of {} kernels; --launches gives it the real ones\n", assumed);
+        notes += fmt::format("perfcast assumed the arguments of {}; --launches gives it the real ones\n",
+                             counted(assumed, "kernel"));
     if (const int seen = report.value("in_trained_families", 0); seen > 0)
         notes += fmt::format("{} of the kernels are of families that the model was trained on\n", seen);
     return fmt::format("{}: {} questions\n\n{}\n{}{}{}", report.at("experiment").get<std::string>(),

@@ -1,5 +1,6 @@
 #include "learn/llama/fit.hpp"
 
+#include "core/counted.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "examples/counter_examples.hpp"
@@ -71,7 +72,8 @@ Json fit_chat(const Split& split, const ChatTask& task, FitOptions options, cons
     const Samples training = tokenise(split.training, encode);
     const Samples validation = tokenise(split.validation, encode);
     if (cut > 0)
-        reporter.note(fmt::format("the code of {} rows is cut short to fit {} tokens", cut, context));
+        reporter.note(
+            fmt::format("the code of {} is cut short to fit {} tokens", counted(cut, "row"), context));
     const Recipe recipe = choose_recipe(options, training, Paper::omniwise);
     LlamaModel model{.transformer = start.transformer,
                      .lora_rank = options.lora_rank,
