@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/Support/Base64.h>
 
 #include "core/files.hpp"
@@ -26,9 +27,10 @@ std::string encode(const std::vector<float>& values) {
     return llvm::encodeBase64(bytes);
 }
 
-std::vector<float> decode(const std::string& name, const Json& text, const std::vector<std::int64_t>& shape) {
+std::vector<float> decode(const std::string& name, std::string_view text,
+                          const std::vector<std::int64_t>& shape) {
     std::vector<char> bytes;
-    const bool is_garbled = llvm::errorToBool(llvm::decodeBase64(text.get_ref<const std::string&>(), bytes));
+    const bool is_garbled = llvm::errorToBool(llvm::decodeBase64(text, bytes));
     const std::size_t count = std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies{});
     if (is_garbled || bytes.size() != count * sizeof(float))
         refuse(ErrorCode::bad_model, "its '{}' does not have {} numbers", name, count);
@@ -39,7 +41,18 @@ std::vector<float> decode(const std::string& name, const Json& text, const std::
     return values;
 }
 
-HybridModel parse(const Json& own, const Json& weights) {
+/// Finds a tensor in the text that `write_hybrid_model` wrote. A JSON parser takes a tenth of a small
+/// kernel's prediction to read it.
+std::string_view builtin_tensor(const std::string& name) {
+    std::string_view text = builtin_model_file(model_file::hybrid_weights);
+    const std::string key = fmt::format(R"("{}": ")", name);
+    const std::size_t at = text.find(key);
+    if (at == std::string_view::npos) refuse(ErrorCode::bad_model, "the built-in model has no '{}'", name);
+    text.remove_prefix(at + key.size());
+    return text.substr(0, text.find('"'));
+}
+
+HybridModel parse(const Json& own, llvm::function_ref<std::string_view(const std::string&)> tensor) {
     HybridModel model{.features = own.at("features"),
                       .features_version = own.at("features_version"),
                       .members = own.at("members"),
@@ -54,8 +67,7 @@ HybridModel parse(const Json& own, const Json& weights) {
         refuse(ErrorCode::bad_model, "its terms are not those of this perfcast");
     if (std::min(model.members, model.hidden) == 0 || std::max(model.members, model.hidden) > largest_side)
         refuse(ErrorCode::bad_model, "its 'members' and 'hidden' must be from 1 to {}", largest_side);
-    for (const auto& [name, shape] : model.shapes())
-        model.weights[name] = decode(name, weights.at(name), shape);
+    for (const auto& [name, shape] : model.shapes()) model.weights[name] = decode(name, tensor(name), shape);
     return model;
 }
 
@@ -96,7 +108,7 @@ HybridModel read_hybrid_model(const fs::path& folder) {
     const Json weights =
         parse_json(decode_text(read_file(file, "the model's weights")), file.string(), ErrorCode::bad_model);
     try {
-        return parse(own, weights);
+        return parse(own, [&](const std::string& name) { return weights.at(name).get<std::string_view>(); });
     } catch (const std::exception& error) {
         refuse(ErrorCode::bad_model, "the model in '{}' is damaged: {}", folder.string(), error.what());
     }
@@ -104,8 +116,7 @@ HybridModel read_hybrid_model(const fs::path& folder) {
 
 const HybridModel& builtin_hybrid_model() {
     static const HybridModel model =
-        parse(Json::parse(builtin_model_file(model_file::config)).at(own_config_key),
-              Json::parse(builtin_model_file(model_file::hybrid_weights)));
+        parse(Json::parse(builtin_model_file(model_file::config)).at(own_config_key), builtin_tensor);
     return model;
 }
 
