@@ -1,8 +1,9 @@
 find_package(CLI11 2.6 CONFIG REQUIRED)
 find_package(fmt 9 CONFIG REQUIRED)
 include_directories(.)
-# Parsing options takes no time to speak of, and optimising CLI11 would take most of these files' build.
-add_compile_options($<$<CONFIG:Release>:-O0>)
+# CLI11 is slow to optimise further. With less, the library would slow too: the linker keeps the first copy of each
+# template, such as std::string's or the JSON parser's, and these files come first.
+add_compile_options($<$<CONFIG:Release>:-O1>)
 
 add_library(perfcast_completions STATIC completions.cpp)
 target_link_libraries(perfcast_completions PUBLIC perfcast_core CLI11::CLI11 PRIVATE fmt::fmt-header-only)
