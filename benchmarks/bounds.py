@@ -2,9 +2,9 @@
 """Checks with Oclgrind that a data set's launches stay within their buffers.
 
 Each kernel's measured rows are run again on Oclgrind, as the plain kernel and with the rows' own buffer sizes
-and data, until enough kernels have run. Oclgrind interprets every work-item, so make the data set with a
-small --max-time, such as 0.0002. Kernels that Oclgrind cannot build or finish are counted by reason. Exits
-with 1 where it finds an access out of bounds.
+and data, until enough kernels have run. Oclgrind interprets every work-item, so make the data set with
+`planning.py short`. Kernels that Oclgrind cannot build or finish are counted by reason. Exits with 1
+where it finds an access out of bounds.
 """
 
 import argparse
