@@ -37,6 +37,16 @@ TEST_F(Program, LaunchesAreGroupedWithATotal) {
                          {"8 launches on NVIDIA A100", "sizes vary", "arguments assumed"}));
 }
 
+TEST_F(Program, ASoundLaunchDoesNotHideTooSmallABuffer) {
+    const std::string body =
+        "for (int count : {1024, 1024, 1000}) scale<<<4, 256>>>(on_gpu<float>(count), 2, 1024);";
+    const std::vector<Json> lines = launches_of(run_main(body));
+    ASSERT_EQ(lines.size(), 2);
+    EXPECT_EQ(lines[0]["launches"], 2);
+    EXPECT_EQ(lines[1]["launches"], 1);
+    EXPECT_TRUE(mentions(run_main(body, "--").err, {"past the end of 'x', up to byte 4096 of 4000"}));
+}
+
 TEST_F(Program, ManyUnlikeLaunchesAreSampled) {
     const std::vector<Json> lines = launches_of(run_main(
         "float* x = on_gpu<float>(5000); for (int n = 1; n <= 5000; ++n) scale<<<20, 256>>>(x, 2, n);"));

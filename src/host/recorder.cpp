@@ -33,7 +33,8 @@ std::string shape_of(const BoundLaunch& launch) {
         for (const auto& [offset, length] : code->uses[i].steering_bytes)
             key += bytes.substr(std::min<std::size_t>(offset, bytes.size()), length);
         if (!code->uses[i].needs_address) continue;
-        // Which buffer it is does not matter, unless it is also another argument.
+        // Which buffer it is does not matter, unless it may be too small or is also another argument.
+        append(key, launch.allocations[i] ? launch.allocations[i]->size : 0);
         append(key, argument.address ? *argument.address % line_bytes : line_bytes);
         append(key, argument.image.size);
         const auto first =
