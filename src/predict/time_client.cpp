@@ -1,5 +1,6 @@
 #include "predict/time_client.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/text.hpp"
@@ -8,6 +9,12 @@
 #include "perfcast/json.hpp"
 
 namespace perfcast {
+namespace {
+
+/// A good model of a CPU can be ten times off an estimate that was made for GPUs.
+constexpr double most_credible_ratio = 100;
+
+}  // namespace
 
 TimeClient::TimeClient(const WorkerOptions& options)
     : ModelClient(options),
@@ -63,8 +70,14 @@ void TimeClient::revise(Prediction& prediction) {
     const Json times = ask({{"prompt", prediction.prompt},
                             {"features", prediction.features},
                             {"estimate_us", prediction.time_us}});
-    for (auto& [name, rate] : prediction.throughput)
-        rate.achieved *= prediction.time_us / times["time_us"].get<double>();
+    const double speedup = prediction.time_us / times["time_us"].get<double>();
+    if (const double ratio = std::max(speedup, 1 / speedup); ratio > most_credible_ratio) {
+        prediction.warnings.push_back(
+            fmt::format("the model's time is {:.0f} times {} than the analytic estimate; this launch may be "
+                        "unlike those that it was trained on",
+                        ratio, speedup > 1 ? "shorter" : "longer"));
+    }
+    for (auto& [name, rate] : prediction.throughput) rate.achieved *= speedup;
     prediction.time_us = times["time_us"];
     prediction.time_interval_us = times["time_interval_us"];
     if (times.contains("warning")) prediction.warnings.push_back(times["warning"]);

@@ -131,6 +131,27 @@ TEST_F(Perftrain, EachHeadLearnsTheSize) {
     EXPECT_LT(Json::parse(log.end()[-2]).at("loss"), 4);
 }
 
+TEST_F(Perftrain, WarnsOfATimeFarFromTheAnalysis) {
+    // The rows take from 10 µs to 5 ms, and after one step the model answers from the middle of that.
+    fitted("rows.jsonl --max-steps 1 -o model");
+    const auto warnings_of = [&](const std::string& launch) {
+        return to_line(perfpredict(launch + " --local 64 --model model --json").json().at(0).at("warnings"));
+    };
+    EXPECT_FALSE(mentions(warnings_of("k.cl --global 4M"), {"analytic estimate"}));
+    folder.write("slow.cl", kernel_of("for (int k = 0; k < 4000; ++k) y[i] = sin(y[i]);"));
+    EXPECT_TRUE(mentions(warnings_of("slow.cl --global 256M"), {"times shorter than the analytic estimate"}));
+
+    std::string slower;
+    for (const std::string& line : lines_of(rows)) {
+        Json row = Json::parse(line);
+        row["time_us"] = 1e4 * row["time_us"].get<double>();
+        slower += to_line(row) + '\n';
+    }
+    folder.write("slower.jsonl", slower);
+    fitted("slower.jsonl --max-steps 1 --overwrite -o model");
+    EXPECT_TRUE(mentions(warnings_of("k.cl --global 64"), {"times longer than the analytic estimate"}));
+}
+
 TEST_F(Perftrain, WithTheAnalysisLearnsTheEstimatesError) {
     std::string tripled;
     const std::vector<Json> estimates = perfpredict("--batch rows.jsonl").json();
