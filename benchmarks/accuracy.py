@@ -8,15 +8,14 @@ roofline: the longest of the predicted FLOPs and DRAM bytes, each at its peak ra
 model is trained again with no weight on its rows.
 """
 
-import json
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from default_model import RECIPE, make_data_parser, profiled_rows, write_lines
-from harness import Json, output_of, share
+from default_model import RECIPE, make_data_parser, profiled_rows
+from harness import Json, output_of, read_lines, share, write_lines
 from profiles import matched_records, read_table
 
 NO_WEIGHT = 1e-12
@@ -38,10 +37,6 @@ class Predictor:
             flags = ["--show-features", "--source-root", self.sources, *(["--model", model] if model else [])]
             answers.write_text(output_of("perfpredict", "--batch", batch, *flags, may_refuse=True))
         return read_lines(answers)
-
-
-def read_lines(file: Path) -> list[Json]:
-    return [json.loads(line) for line in file.read_text().splitlines()]
 
 
 def times_of(answer: Json) -> Json:

@@ -39,9 +39,9 @@ def replay(options: argparse.Namespace, kernel: Json, rows: list[Json]) -> str |
         (folder / "dataset.json").write_text('{"format": "perfcast data set", "format_version": 1}')
         if (options.dataset / "data").exists():
             shutil.copytree(options.dataset / "data", folder / "data")
-        stored.write_lines(folder / "kernels.jsonl", [stored.unchecked(kernel)])
+        harness.write_lines(folder / "kernels.jsonl", [stored.unchecked(kernel)])
         fields = ("id", "kernel_id", "global", "local", "args", "strategy")
-        stored.write_lines(folder / "plan.jsonl", [{key: row[key] for key in fields} for row in rows])
+        harness.write_lines(folder / "plan.jsonl", [{key: row[key] for key in fields} for row in rows])
         measure = [
             stored.worker_of(options.perfgen),
             "measure",
@@ -58,7 +58,7 @@ def replay(options: argparse.Namespace, kernel: Json, rows: list[Json]) -> str |
             return f"Oclgrind takes over {SECONDS} s"
         if "OCLGRIND FATAL ERROR" in finished.stderr or not (folder / "rows.jsonl").exists():
             return "Oclgrind cannot run it"
-        skips = [row["skip"]["reason"] for row in stored.read_lines(folder / "rows.jsonl") if "skip" in row]
+        skips = [row["skip"]["reason"] for row in harness.read_lines(folder / "rows.jsonl") if "skip" in row]
     return f"on Oclgrind: {skips[0]}" if skips else []
 
 
@@ -71,12 +71,12 @@ def main() -> int:
     options = parser.parse_args()
 
     rows: defaultdict[str, list[Json]] = defaultdict(list)
-    for row in stored.read_lines(options.dataset / "rows.jsonl"):
+    for row in harness.read_lines(options.dataset / "rows.jsonl"):
         if "time_us" in row:
             rows[row["kernel_id"]].append(row)
     exclusions: Counter[str] = Counter()
     checked = launches = faulty = 0
-    for kernel in stored.read_lines(options.dataset / "kernels.jsonl"):
+    for kernel in harness.read_lines(options.dataset / "kernels.jsonl"):
         if checked == options.count or not rows[kernel["id"]]:
             continue
         verdict = replay(options, kernel, rows[kernel["id"]])

@@ -12,10 +12,8 @@ import sys
 from pathlib import Path
 
 import harness
-from accuracy import read_lines
-from default_model import write_lines
+from harness import SUITE, read_lines, write_lines
 
-SUITE = harness.ROOT / "datasets" / "kernels"
 FIRST_FILES = ("adam", "asian_option")
 
 

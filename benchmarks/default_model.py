@@ -12,7 +12,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import ROOT, Json, make_plain_parser
+from harness import ROOT, Json, make_plain_parser, write_lines
 from profiles import captured_records, read_table, read_text
 
 PROFILES = Path("hecbench", "profiles.csv.gz")
@@ -30,11 +30,6 @@ def make_data_parser(description: str | None) -> argparse.ArgumentParser:
     for name in ("data", "sources", "captures", "work"):
         parser.add_argument(name, type=Path)
     return parser
-
-
-def write_lines(file: Path, rows: list[Json]) -> Path:
-    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return file
 
 
 def launch_rows(data: Path) -> dict[str, list[Json]]:

@@ -17,10 +17,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import ROOT, judge, make_parser, program
+from harness import ROOT, SUITE, judge, make_parser, program
 from playwright.sync_api import Browser, expect, sync_playwright
 
-KERNELS = ROOT / "datasets" / "kernels"
 SOURCE = """#define TILE 32
 
 // perfcast: --global 4096,4096 --local 32,8
@@ -58,7 +57,7 @@ def try_pages(browser: Browser, binary: str, folder: Path) -> bool:
     for name, arguments in PAGES.items():
         file = folder / f"{name}.html"
         subprocess.run(
-            [binary, *arguments.split(), "--html", file], cwd=KERNELS, check=True, stdout=subprocess.DEVNULL
+            [binary, *arguments.split(), "--html", file], cwd=SUITE, check=True, stdout=subprocess.DEVNULL
         )
         for scheme, width in (("light", 1040), ("dark", 360)):
             page = browser.new_page(viewport={"width": width, "height": 600}, color_scheme=scheme)

@@ -8,8 +8,8 @@ families are predicted by a tiny model that trained on the other three, and by t
 import zlib
 from pathlib import Path
 
-from default_model import launch_rows, write_lines
-from harness import Json, make_plain_parser
+from default_model import launch_rows
+from harness import Json, make_plain_parser, write_lines
 from llmperf import remembered
 
 FOLDS = 4

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
+SUITE = ROOT / "datasets" / "kernels"
 
 Json = dict[str, Any]
 Result = TypeVar("Result")
@@ -42,6 +43,15 @@ def output_of(tool: str, *arguments: str | Path, may_refuse: bool = False) -> st
     """Runs one of the built tools, whose messages pass through."""
     command = [program(str(ROOT / "build" / "bin" / tool)), *arguments]
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=not may_refuse).stdout
+
+
+def read_lines(file: Path) -> list[Json]:
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def write_lines(file: Path, rows: Iterable[Json]) -> Path:
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return file
 
 
 def make_plain_parser(description: str | None) -> argparse.ArgumentParser:

@@ -10,9 +10,9 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from accuracy import Predictor, errors_of, grouped, model_without, read_lines, report_times, times_of
+from accuracy import Predictor, errors_of, grouped, model_without, report_times, times_of
 from default_model import launch_rows
-from harness import Json, make_plain_parser
+from harness import Json, make_plain_parser, read_lines
 
 TUNED_FILES = ("opencl-gemm", "tuner")
 

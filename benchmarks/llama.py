@@ -25,7 +25,7 @@ POSITIONS = 16
 def write_rows(file: Path) -> None:
     with file.open("w") as output:
         for kernel in ("saxpy", "triad"):
-            source = str(harness.ROOT / "datasets" / "kernels" / f"{kernel}.cl")
+            source = str(harness.SUITE / f"{kernel}.cl")
             row = {"source": source, "family": kernel, "device": "mi250x"}
             print(json.dumps(row | {"counters": {"L2_Cache_Hit_Rate": 33}}), file=output)
 

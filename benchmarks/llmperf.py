@@ -73,7 +73,7 @@ def measure(options: argparse.Namespace) -> bool:
     for file in list(filter(is_small_and_flat, harness.shuffled_kernels(options.corpus, 1)))[: options.count]:
         shutil.copy(file, sample)
     print(harness.output_of("perfgen", "run", sample, "-o", work / "data", *PLAN))
-    kinds = [harness.ROOT / "datasets" / "kernels" / f"{kind}.jsonl" for kind in KINDS]
+    kinds = [harness.SUITE / f"{kind}.jsonl" for kind in KINDS]
     print(harness.output_of("perfgen", "run", *kinds, "-o", work / "kinds"))
     harness.output_of("perfgen", "calibrate", "-o", work / "data" / "device.json")
     shutil.copy(work / "data" / "device.json", work / "kinds")

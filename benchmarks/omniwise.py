@@ -8,8 +8,8 @@ rows' medians. The table has no bytes at L1 or L2, so it gives eight of Omniwise
 
 import random
 
-from default_model import make_data_parser, profiled_rows, write_lines
-from harness import Json, output_of, positive
+from default_model import make_data_parser, profiled_rows
+from harness import Json, output_of, positive, write_lines
 
 # One short epoch moves adapters too little at the paper's rate.
 RECIPE = "--arch llama --learning-rate 5e-4 --accumulate 2 --context 768 --validation 0.05"

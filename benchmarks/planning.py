@@ -44,7 +44,7 @@ def main() -> int:
 
     data = options.work / options.check
     if options.check == "evenness":
-        kernels = [harness.ROOT / "datasets" / "kernels" / f"{name}.cl" for name in EVEN_KERNELS]
+        kernels = [harness.SUITE / f"{name}.cl" for name in EVEN_KERNELS]
         measure(data, *kernels, *EVEN_PLAN.split())
         return 0
     if options.check == "short":

@@ -41,7 +41,7 @@ def write_rows(file: Path) -> None:
     with file.open("w") as output:
         for kernel in ("saxpy", "triad"):
             for size in (4096, 1 << 20):
-                source = str(harness.ROOT / "datasets" / "kernels" / f"{kernel}.cl")
+                source = str(harness.SUITE / f"{kernel}.cl")
                 row = {
                     "source": source,
                     "family": kernel,

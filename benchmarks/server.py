@@ -20,9 +20,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from harness import ROOT, Json, judge, make_parser, positive, print_tally, run
+from harness import SUITE, Json, judge, make_parser, positive, print_tally, run
 
-KERNELS = ROOT / "datasets" / "kernels"
 TIMEOUT_SECONDS = 2
 ALLOWED_GROWTH = 1.15
 # Each level doubles the instances, and none of them is alike.
@@ -52,7 +51,7 @@ def compare_latency(binary: str, port: int, name: str) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         for edit in range(100):
             file = Path(folder, name)
-            file.write_text(code := f"{(KERNELS / name).read_text()}// {edit}\n")
+            file.write_text(code := f"{(SUITE / name).read_text()}// {edit}\n")
             start = time.perf_counter()
             answer = post(port, {"code": code})
             served.append(time.perf_counter() - start)
@@ -78,9 +77,7 @@ def memory_of(process: int) -> float:
 
 def run_client(port: int, seed: int, end: float) -> Counter[str]:
     chance = random.Random(seed)
-    good = [
-        file.read_text() for file in sorted(KERNELS.glob("*.cl")) if file.read_text().count("kernel ") == 1
-    ]
+    good = [file.read_text() for file in sorted(SUITE.glob("*.cl")) if file.read_text().count("kernel ") == 1]
     tally: Counter[str] = Counter()
     while time.monotonic() < end:
         kinds = TROUBLE | {"good": (65, chance.choice(good))}

@@ -90,7 +90,7 @@ def main() -> int:
         "true": [harness.program("true")],
     }
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        shutil.copy(harness.ROOT / "datasets" / "kernels" / "saxpy.cl", folder)
+        shutil.copy(harness.SUITE / "saxpy.cl", folder)
         Path("saxpy.sim").write_text(SIMULATION)
         times = measure(commands, options.rounds, options.oclgrind_rounds, options.seed)
     return 0 if report(times) else 1

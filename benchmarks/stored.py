@@ -1,7 +1,6 @@
 """What the benchmarks of perfgen share: running it, and reading what it wrote."""
 
 import argparse
-import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,14 +27,6 @@ def succeed(command: Sequence[str | Path]) -> harness.Finished:
     if finished.status != 0:
         sys.exit(f"{' '.join(map(str, command))} failed with status {finished.status}\n{finished.stderr}")
     return finished
-
-
-def read_lines(file: Path) -> list[Json]:
-    return [json.loads(line) for line in file.read_text().splitlines()]
-
-
-def write_lines(file: Path, entries: Sequence[Json]) -> None:
-    file.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
 
 
 def unchecked(kernel: Json) -> Json:

@@ -50,8 +50,8 @@ def measure_in_own_process(worker: str, kernel: Json, launch: Json) -> None:
 
 
 def rate_with_processes(worker: str, plan: Path) -> float:
-    kernels = {kernel["id"]: kernel for kernel in stored.read_lines(plan / "kernels.jsonl")}
-    launches = stored.read_lines(plan / "plan.jsonl")[::10]
+    kernels = {kernel["id"]: kernel for kernel in harness.read_lines(plan / "kernels.jsonl")}
+    launches = harness.read_lines(plan / "plan.jsonl")[::10]
     start = time.perf_counter()
     for launch in launches:
         measure_in_own_process(worker, kernels[launch["kernel_id"]], launch)
@@ -73,12 +73,12 @@ def main() -> int:
     parser.add_argument("--max-time", default="0.001", help="of one run, in seconds (default: 0.001)")
     options = parser.parse_args()
     worker = stored.worker_of(options.perfgen)
-    sources = [harness.ROOT / "datasets" / "kernels" / f"{name}.cl" for name in KERNELS]
+    sources = [harness.SUITE / f"{name}.cl" for name in KERNELS]
 
     with tempfile.TemporaryDirectory() as folder:
         plan = Path(folder)
         stored.succeed([options.perfgen, "plan", *sources, "-o", plan, "--max-time", options.max_time])
-        print(f"{len(stored.read_lines(plan / 'plan.jsonl'))} launches")
+        print(f"{len(harness.read_lines(plan / 'plan.jsonl'))} launches")
         rate_with_perfgen(worker, plan)
         rates = [
             (rate_with_perfgen(worker, plan), rate_with_processes(worker, plan))

@@ -10,8 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from default_model import write_lines
-from harness import judge, make_parser, program, run
+from harness import judge, make_parser, program, run, write_lines
 from profiles import read_text
 
 RUNS = 32
