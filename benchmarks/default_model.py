@@ -11,7 +11,7 @@ import json
 import random
 import shutil
 import subprocess
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from harness import ROOT, Json, make_plain_parser, output_of, positive, write_lines
@@ -22,6 +22,7 @@ PROFILES = Path("hecbench", "profiles.csv.gz")
 REGIONS = Path("programs", "riken.csv")
 # Of a family on one GPU. NVIDIA's compiler takes seconds for each variant of some.
 MOST_ROWS = 30
+GPUS_PER_KERNEL = 2
 # One run on a timer of a microsecond, and mostly under ten.
 WEIGHTS = {"opencl-corpus": 0.25}
 # A file of few families holds many kernels, and what tuners ask about.
@@ -93,9 +94,18 @@ def profiled_rows(data: Path, captures: Path, split: str) -> list[Json]:
     return rows
 
 
+def on_some_gpus(rows: list[Json]) -> list[Json]:
+    """A seeded choice for each kernel. Its rows on other GPUs would say much the same."""
+    by_kernel = defaultdict(list)
+    for row in rows:
+        by_kernel[row["measured"]["program"], row["measured"]["kernel_symbol"]].append(row)
+    chooser = random.Random(0)
+    return [row for own in by_kernel.values() for row in chooser.sample(own, min(len(own), GPUS_PER_KERNEL))]
+
+
 def training_rows(options: argparse.Namespace) -> list[Json]:
     rows = [row for own in launch_rows(options.data, options.rows).values() for row in own]
-    rows += profiled_rows(options.data, options.captures, "train")
+    rows += on_some_gpus(profiled_rows(options.data, options.captures, "train"))
     if options.regions:
         rows += [
             row for row in region_rows(options.data / REGIONS, options.regions, "train") if "time_us" in row

@@ -82,6 +82,7 @@ struct Argument {
     bool is_synthetic = false;  ///< the contents are random or were chosen for the user
     /// Where a buffer starts within `Invocation::memory`, which then has its contents.
     std::optional<std::uint64_t> address;
+    bool is_on_host = false;  ///< the buffer is pinned memory, which the GPU reaches over its link
 
     bool operator==(const Argument&) const = default;
 };

@@ -106,7 +106,7 @@ struct AccessProfile {
     double bank_cycles = 0;         ///< passes through the data banks
     double ideal_bank_cycles = 0;   ///< the same without conflicts
     double same_address_turns = 0;  ///< per request, the most lanes of an atomic on one address
-    double retrying_lanes = 0;      ///< those that repeat a compare-and-swap until it succeeds
+    double retrying_lanes = 0;      ///< those that repeat a compare-and-swap until it changes the value
 
     MissCurve miss_ratio{};         ///< sectors that miss a cache which the group has to itself
     double first_touch_passes = 1;  ///< the share of passes that wait for data new to the group
@@ -129,6 +129,7 @@ struct ObjectProfile {
     double group_span = 0;                       ///< bytes from one group's first access to its last
     std::array<double, 3> fresh_share{1, 1, 1};  ///< of a group's sectors, those its neighbour lacks
     std::array<double, 3> group_shift{};         ///< bytes from a group's accesses to its neighbour's
+    bool is_on_host = false;
 };
 
 /// Warps of a group that do the same.

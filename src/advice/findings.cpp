@@ -99,7 +99,7 @@ private:
                 place->second.sum.*count += access.*count;
             }
             for (const auto count : {&timing::AccessTraffic::l1_cycles, &timing::AccessTraffic::l2_bytes,
-                                     &timing::AccessTraffic::dram_bytes})
+                                     &timing::AccessTraffic::dram_bytes, &timing::AccessTraffic::dram_us})
                 place->second.traffic.*count += traffic_->accesses[i].*count;
         }
         return lines;
@@ -119,7 +119,11 @@ private:
         const double dram_share =
             timing_->share("dram_bandwidth") * ratio(own.dram_bytes, traffic_->dram_bytes());
 
-        if (access.kind == AccessKind::atomic) {
+        if (workload_->objects[access.object].is_on_host) {
+            add("host_memory", access.location, own.dram_us / timing_->total,
+                fmt::format("{} '{}' crosses the link to the host's memory", verb, name),
+                remedy::move_to_device());
+        } else if (access.kind == AccessKind::atomic) {
             const double extent = workload_->objects[access.object].write_extent;
             add("atomic_contention", access.location,
                 access.space == AddressSpace::local ? l1_share * (1 - (1 / turns))

@@ -107,6 +107,12 @@ Remedy spread_atomics(const AccessProfile& site) {
             }};
 }
 
+Remedy move_to_device() {
+    return {"with all data in the GPU's memory", [](Scenario& scenario) {
+                for (ObjectProfile& object : scenario.workload.objects) object.is_on_host = false;
+            }};
+}
+
 Remedy tile(std::vector<std::size_t> objects, double times) {
     return {fmt::format("tiled so that each load serves {:.0f} results", times),
             [objects = std::move(objects), times](Scenario& scenario) {

@@ -31,6 +31,7 @@ Remedy converge(double share);
 Remedy fill_warps(double used_share);
 Remedy fill_sms();
 Remedy use_all_sms();
+Remedy move_to_device();
 Remedy remove_spills();
 
 }  // namespace remedy

@@ -81,6 +81,15 @@ void add_traffic(const AccessProfile& access, Work& work) {
     if (access.kind == AccessKind::atomic) work.atomics += access.lanes;
 }
 
+/// Whether work-items go on taking a word from each other. A claim that nothing gives back is no lock.
+bool is_contended(const Program& program, const Site& site) {
+    const auto releases = [&](const Site& other) {
+        return other.kind != AccessKind::load && other.swap != Swap::claims && other.objects == site.objects;
+    };
+    return site.swap == Swap::accumulates ||
+           (site.swap == Swap::claims && std::ranges::any_of(program.sites, releases));
+}
+
 /// The work-items that come to the polling loop in which a compare-and-swap is tried, each to succeed once.
 double lanes_that_retry(const Program& program, const Site& site, const Workload& workload) {
     const Loop* innermost = nullptr;
@@ -88,13 +97,22 @@ double lanes_that_retry(const Program& program, const Site& site, const Workload
         if (loop.contains(site.block) && (innermost == nullptr || loop.header > innermost->header))
             innermost = &loop;
     }
-    if (!site.always_swaps || innermost == nullptr || !innermost->polls) return 0;
+    if (innermost == nullptr || !innermost->polls || !is_contended(program, site)) return 0;
     double lanes = 0;
     for (Index block = 0; block < innermost->header; ++block) {
         if (std::ranges::count(program.blocks[block].edges, innermost->header, &Edge::target) > 0)
             lanes += workload.blocks[block].lanes;
     }
-    return std::min(lanes, workload.blocks[site.block].lanes);
+    return lanes;
+}
+
+/// Whether a compiler combines the lanes of an atomic at one address. A sum of floats would then round
+/// otherwise.
+bool can_be_merged(const Site& site, const Target& target) {
+    using frontend::Combine;
+    return site.combine <= Combine::bit_xor ||
+           (target.vendor == Vendor::amd &&
+            (site.combine == Combine::float_min || site.combine == Combine::float_max));
 }
 
 void add_accesses(const Program& program, const Census& census, const Memory& memory, Workload& workload) {
@@ -106,28 +124,29 @@ void add_accesses(const Program& program, const Census& census, const Memory& me
                                                    return entry.second.size();
                                                })->first;
         const double* counters = census.counts.total().site(index);
-        workload.accesses.push_back({.location = site.location,
-                                     .block = site.block,
-                                     .object = object,
-                                     .space = site.space,
-                                     .kind = site.kind,
-                                     .bytes = site.bytes != 0
-                                                  ? site.bytes
-                                                  : memory.image_at(program.objects[object].base).texel_bytes,
-                                     .data_dependent = site.address_sources.buffers != 0,
-                                     .bypasses_l1 = site.bypasses_l1,
-                                     .is_floating = site.element.is_floating(),
-                                     .is_associative = site.combine <= frontend::Combine::bit_xor,
-                                     .requests = workload.blocks[site.block].warps,
-                                     .lanes = workload.blocks[site.block].lanes,
-                                     .useful_bytes = counters[counter::useful_bytes],
-                                     .sectors = counters[counter::sectors],
-                                     .lines = counters[counter::lines],
-                                     .quad_cycles = counters[counter::quad_cycles],
-                                     .bank_cycles = counters[counter::bank_cycles],
-                                     .ideal_bank_cycles = counters[counter::ideal_bank_cycles],
-                                     .same_address_turns = counters[counter::same_address_turns],
-                                     .retrying_lanes = lanes_that_retry(program, site, workload)});
+        workload.accesses.push_back(
+            {.location = site.location,
+             .block = site.block,
+             .object = object,
+             .space = site.space,
+             .kind = site.kind,
+             .bytes =
+                 site.bytes != 0 ? site.bytes : memory.image_at(program.objects[object].base).texel_bytes,
+             .data_dependent = site.address_sources.buffers != 0,
+             .bypasses_l1 = site.bypasses_l1,
+             .is_floating = site.element.is_floating(),
+             .is_associative = can_be_merged(site, program.target),
+             .requests = workload.blocks[site.block].warps,
+             .lanes = workload.blocks[site.block].lanes,
+             .useful_bytes = counters[counter::useful_bytes],
+             .sectors = counters[counter::sectors],
+             .lines = counters[counter::lines],
+             .quad_cycles = counters[counter::quad_cycles],
+             .bank_cycles = counters[counter::bank_cycles],
+             .ideal_bank_cycles = counters[counter::ideal_bank_cycles],
+             .same_address_turns = counters[counter::same_address_turns],
+             .retrying_lanes =
+                 std::min(lanes_that_retry(program, site, workload), counters[counter::swaps])});
         add_traffic(workload.accesses.back(), workload.work);
     }
 }
@@ -162,12 +181,14 @@ void add_objects(const Program& program, const Invocation& invocation, const Cen
         const auto needed =
             static_cast<std::uint64_t>(std::max<std::int64_t>({read[i].end, written[i].end, 0}));
         const bool is_argument = object.parameter && !object.size;
-        workload.objects.push_back({.name = object.name,
-                                    .space = object.space,
-                                    .parameter = is_argument ? object.parameter : std::nullopt,
-                                    .min_bytes = needed,
-                                    .read_extent = read[i].size(),
-                                    .write_extent = written[i].size()});
+        workload.objects.push_back(
+            {.name = object.name,
+             .space = object.space,
+             .parameter = is_argument ? object.parameter : std::nullopt,
+             .min_bytes = needed,
+             .read_extent = read[i].size(),
+             .write_extent = written[i].size(),
+             .is_on_host = is_argument && invocation.arguments[*object.parameter].is_on_host});
         workload.objects.back().distinct_read = distinct_bytes(program, census, i, false, read[i]);
         workload.objects.back().distinct_written = distinct_bytes(program, census, i, true, written[i]);
         if (object.space != AddressSpace::local || object.size) continue;
@@ -271,6 +292,15 @@ std::shared_ptr<const Addresses> addresses_of(const Program& program, const Work
     return std::make_shared<const Addresses>(std::move(addresses));
 }
 
+bool runs_past_exits(const Census& census) {
+    return std::ranges::any_of(census.notes.loops, &LoopNote::has_passed_exits);
+}
+
+bool ends_early(const Census& census) {
+    return std::ranges::any_of(census.notes.loops,
+                               [](const LoopNote& note) { return note.early_ends.are_usual; });
+}
+
 /// What the source says of itself stays the same whichever compiler is timed: its work, its buffers, and the
 /// faults in it. The vendor's PTX also has the insides of the maths library, whose branches depend on data.
 void take_from_source(Workload source, Workload& timed) {
@@ -314,6 +344,7 @@ Emulator::Emulator(const Kernel& kernel) {
         try {
             Program lifted = packed(sliced(machine::timed_form(kernel), /*is_timed=*/true));
             lifted.communicates &= program_->communicates;
+            lifted.races = program_->races;
             lifted_ = std::make_shared<const Program>(std::move(lifted));
         } catch (const Error& error) {
             throw machine::LiftingFault(error.what());
@@ -339,6 +370,7 @@ Workload Emulator::run(const Invocation& invocation, const EmulationOptions& opt
     }
     Workload source = workload_of(*program, invocation, {.probe_reuse = false}, census);
     Workload timed;
+    bool lost_exits = false;
     try {
         const Placed lifted(*lifted_, invocation);
         Census own = count_launch(*lifted, invocation, options, &census.counts);
@@ -346,10 +378,12 @@ Workload Emulator::run(const Invocation& invocation, const EmulationOptions& opt
         // barrier, each group is run alone.
         if (packed_->meets_as_grid() && !packed_->communicates) own.notes.excuse_waits();
         timed = workload_of(*lifted, invocation, options, own);
+        lost_exits = runs_past_exits(own) && ends_early(census) && !runs_past_exits(census);
         add_order(*lifted, own, source, timed);
     } catch (const Error& error) {
         throw machine::LiftingFault(error.what());
     }
+    if (lost_exits) throw machine::LiftingFault("a loop was too long to follow to its early exit");
     take_from_source(std::move(source), timed);
     return timed;
 }

@@ -182,6 +182,13 @@ struct Sources {
     bool operator==(const Sources&) const = default;
 };
 
+/// What a compare-and-swap is for. A minimum or a maximum is neither of the two, and soon stops changing.
+enum class Swap : std::uint8_t {
+    other,
+    accumulates,  ///< its new value is arithmetic on the old one
+    claims,       ///< both values are constants, as a lock's are
+};
+
 /// One machine-sized load, store or atomic.
 struct Site {
     AccessKind kind = AccessKind::load;
@@ -192,7 +199,7 @@ struct Site {
     std::vector<Index> objects;   ///< those that it may reach
     ScalarType element;           ///< as the IR has it, so without a sign
     frontend::Combine combine{};  ///< of an atomic
-    bool always_swaps = false;    ///< it is a compare-and-swap whose every success changes the value
+    Swap swap = Swap::other;
     bool is_volatile = false;
     bool bypasses_l1 = false;
     unsigned merged_bytes = 0;  ///< where the assembler widened it to serve its neighbours too
@@ -329,6 +336,8 @@ struct Program {
     std::shared_ptr<NativeCode> native;  ///< of a packed program; its copies share what gets compiled
     bool has_waits = false;              ///< what it computes needs some warps or groups to wait for others
     bool communicates = false;           ///< a group may read what another has written
+    /// Where it acts on plain memory that other groups change, what those addresses depend on.
+    std::optional<Sources> races;
     Sources branch_sources;
     std::uint8_t wrapping_ids = 0;  ///< the dimensions whose ids pass through a remainder or a mask
     std::vector<Unmodelled> unmodelled;
@@ -347,6 +356,13 @@ inline Sources control_sources(const Program& program) {
     Sources sources = program.branch_sources;
     for (const Site& site : program.sites) sources.merge(site.address_sources);
     return sources;
+}
+
+/// Whether `site` is in a buffer that the kernel writes, at a place that it read from that buffer.
+inline bool follows_changing_links(const Program& program, const Site& site) {
+    const Object& object = program.objects[site.objects.front()];
+    return site.space == AddressSpace::global && object.is_written && object.parameter &&
+           (site.address_sources.buffers & Sources::bit_of(*object.parameter)) != 0;
 }
 
 /// Whether running it gives the results that a GPU could.

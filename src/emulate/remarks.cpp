@@ -66,7 +66,7 @@ Diagnostic loop_remark(const Loop& loop, const LoopNote& note, const Vocabulary&
     if (note.outcome == LoopOutcome::extrapolated) {
         return {Remark::extrapolated,
                 fmt::format("the loop is too long to run, so its later iterations are extrapolated{}",
-                            loop.has_other_exits ? ", with no early exit" : ""),
+                            note.has_passed_exits ? ", with no early exit" : ""),
                 loop.location};
     }
     return {Remark::cut_short,
@@ -81,14 +81,35 @@ Diagnostic loop_remark(const Loop& loop, const LoopNote& note, const Vocabulary&
             loop.location};
 }
 
-void report_loops(const Program& program, const Notes& notes, Workload& workload) {
+/// Whether it follows links that other groups rewrite meanwhile. A group that runs alone has to follow them
+/// all.
+bool is_shortened_by_others(const Loop& loop, const Program& program, const Invocation& invocation) {
+    if (invocation.range.group_count() == 1 || DataOrigins(invocation).is_synthetic(loop.exit_sources))
+        return false;
+    return std::ranges::any_of(program.sites, [&](const Site& site) {
+        return loop.contains(site.block) && follows_changing_links(program, site) &&
+               (site.address_sources.buffers & loop.exit_sources.buffers) != 0;
+    });
+}
+
+void report_loops(const Program& program, const Invocation& invocation, const Notes& notes,
+                  Workload& workload) {
+    const Vocabulary& words = vocabulary_of(program.signature.language);
     std::set<SourceLocation> reported;
     for (std::size_t i = 0; i < program.loops.size(); ++i) {
         const LoopNote& note = notes.loops[i];
         const Loop& loop = program.loops[i];
-        if (note.outcome > LoopOutcome::sampled && reported.insert(loop.location).second)
+        if (note.outcome <= LoopOutcome::sampled || !reported.insert(loop.location).second) continue;
+        if (note.outcome == LoopOutcome::cut_short && is_shortened_by_others(loop, program, invocation)) {
             workload.diagnostics.push_back(
-                loop_remark(loop, note, vocabulary_of(program.signature.language)));
+                {Remark::unmodelled,
+                 fmt::format("this loop follows links that other {}s shorten while it runs, which is not "
+                             "modelled, so no time can be given",
+                             words.block),
+                 loop.location});
+        } else {
+            workload.diagnostics.push_back(loop_remark(loop, note, words));
+        }
     }
     if (notes.stuck_barrier) {
         workload.diagnostics.push_back({Remark::cut_short,
@@ -99,6 +120,12 @@ void report_loops(const Program& program, const Notes& notes, Workload& workload
 }
 
 void report_unseen_groups(const Program& program, const Census& census, Workload& workload) {
+    if (census.rests_on_order) {
+        workload.diagnostics.push_back(
+            {Remark::extrapolated,
+             fmt::format("the work depends on when {}s see what others write, so it is estimated",
+                         vocabulary_of(program.signature.language).block)});
+    }
     if (!census.is_uncertain) return;
     workload.unseen_work = census.unseen_work / census.counts.work();
     workload.diagnostics.push_back(
@@ -175,7 +202,7 @@ void add_remarks(const Program& program, const Invocation& invocation, const Cen
     report_out_of_bounds(program, invocation, *census.reach, workload);
     report_synthetic_data(program, invocation, workload);
     report_unseen_groups(program, census, workload);
-    report_loops(program, census.notes, workload);
+    report_loops(program, invocation, census.notes, workload);
 }
 
 }  // namespace perfcast::emulate

@@ -101,7 +101,8 @@ void fit_variable(const Parameter& parameter, const Json& value, Argument& argum
 Argument bind_buffer(const Parameter& parameter, const Json& value, const std::filesystem::path& root) {
     if (value.is_array() || (parameter.fixed_bytes == parameter.type.size && to_number(value)))
         return bind_buffer(parameter, {{"values", value}}, root);
-    check_fields(parameter, value, {"count", "fill", "min", "max", "step", "file", "values", "address"},
+    check_fields(parameter, value,
+                 {"count", "fill", "min", "max", "step", "file", "values", "address", "host"},
                  R"({"count": 4096})");
     if (value.contains("values") && value.contains("file")) {
         refuse(bad_argument, "buffer '{}' has both 'values' and 'file'; keep one", parameter.name);
@@ -129,6 +130,11 @@ Argument bind_buffer(const Parameter& parameter, const Json& value, const std::f
         }
     }
     if (value.contains("address")) argument.address = read_address(value["address"], parameter.name);
+    if (value.contains("host")) {
+        if (!value["host"].is_boolean())
+            refuse(bad_argument, "'{}.host' must be true or false", parameter.name);
+        argument.is_on_host = value["host"];
+    }
     if (parameter.fixed_bytes) fit_variable(parameter, value, argument);
     const bool repeats = argument.fill.kind == Fill::Kind::repeat;
     if (repeats && argument.bytes.size() < parameter.type.size)

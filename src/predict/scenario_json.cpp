@@ -26,7 +26,7 @@ auto members_of(Is<AccessProfile> auto& v) {
 }
 auto members_of(Is<ObjectProfile> auto& v) {
     return std::tie(v.space, v.read_extent, v.write_extent, v.distinct_read, v.distinct_written, v.group_span,
-                    v.fresh_share, v.group_shift);
+                    v.fresh_share, v.group_shift, v.is_on_host);
 }
 auto members_of(Is<WarpRole> auto& v) {
     return std::tie(v.warps, v.runs);

@@ -55,6 +55,9 @@ std::map<std::string, double> traits_of(const Scenario& scenario, const Timing& 
         indirect += access.data_dependent ? access.sectors : 0;
         in_private += access.space == AddressSpace::private_ ? access.sectors : 0;
     }
+    double spills = 0;
+    for (const BlockProfile& block : workload.blocks)
+        spills += block.warps * (block.spill_loads + block.spill_stores);
     const double waiting = std::max(1 - launch - rate, 0.0);
     const double memory = std::max({longest(Stage::near_memory), longest(Stage::far_memory), waiting});
     return {{"bias", 1},
@@ -68,6 +71,7 @@ std::map<std::string, double> traits_of(const Scenario& scenario, const Timing& 
             {"uncoalesced", sectors > 0 ? memory * std::max(1 - (useful / sectors), 0.0) : 0},
             {"indirect", memory * ratio(indirect, sectors)},
             {"private", memory * ratio(in_private, sectors)},
+            {"spills", std::min(ratio(spills, timing.warp_instructions.memory), 1.0)},
             {"uneven", workload.kinds.size() > 1 ? 1 - launch : 0},
             {"openmp", workload.language == Language::openmp ? 1 : 0},
             {"amd", scenario.gpu.vendor == Vendor::amd ? 1 : 0},

@@ -51,16 +51,24 @@ struct Parameters {
     // L1, shared and constant memory.
     double load_store_stretch = 1.02;
     double shared_stretch = 1.02;
-    double l1_stretch = 1.02;
-    double bytes_per_tag = 32;  ///< L1 looks up a line for each so many bytes of its width
+    double bank_stretch = 1.01;
+    double l1_stretch = 1.1;         ///< of its width
+    double quad_stretch = 1.2;       ///< where it serves four lanes at a time
+    double tag_cycles = 0.4;         ///< to look up a line
+    double missed_tag_cycles = 0.3;  ///< besides, where the line misses
+    double fill_cycles = 0.15;       ///< of the banks, for each sector that arrives
+    double returned_bytes = 160;     ///< to a warp's registers in a cycle, even if its lanes read the same
     double addresses_per_cycle = 20;
     double shared_latency_stretch = 1;
     double l1_latency_stretch = 1;
-    double burst_bytes = 8000;  ///< of a warp's latest data, what stays in a cache however many compete
+    double burst_bytes = 8000;        ///< of a warp's latest data, what stays in a cache however many compete
+    double burst_requests = 24;       ///< and no more than so many requests bring
+    double stored_burst_share = 0.4;  ///< of that, where stores hold the warp up between its loads
     double l2_burst_bytes = 4000;
     double live_spill_share = 0.5;  ///< of the spilled registers, those that compete for a cache at a time
-    double merged_share = 0.9;   ///< of a warp's stores in a row to the same sectors, what L1 sends on as one
-    double sharing_power = 0.4;  ///< a warp that waits for a neighbour's miss gains less than it saves
+    double merged_share = 0.9;  ///< of a warp's stores in a row to the same sectors, what L1 sends on as one
+    double gathered_share = 0.3;        ///< likewise, of other stores that fill a sector at about one time
+    double sharing_power = 0.4;         ///< a warp that waits for a neighbour's miss gains less than it saves
     double constant_word_cycles = 0.9;  ///< for each further address in a warp
     double near_constant_cycles = 2.2;  ///< past each level of the constant cache
     double far_constant_cycles = 12;
@@ -76,7 +84,8 @@ struct Parameters {
     double backlog_cycles = 1500;     ///< of misses and stores that an SM may have outstanding
     double request_bytes = 14.5;      ///< what L2 could move in the time that it spends on a request
     double partial_write_bytes = 16;  ///< likewise, on a sector that is written in part
-    double copied_store_bytes = 60;   ///< and on such a line, where each partition has a copy
+    double partial_line_bytes = 16;   ///< and on its line
+    double copied_store_bytes = 60;   ///< more on that, where each partition has a copy
     double store_turn = 0.35;         ///< of a store in a unit of L2, against an atomic
     double rewrite_turns = 30;        ///< to put a sector together that was written in part
     double effective_capacity = 0.9;
@@ -84,6 +93,7 @@ struct Parameters {
     double capacity_spread = 0.35;  ///< of the logarithm of the size at which data is lost
     double refetch_power = 0.65;    ///< groups that share data drift into step, and fetch less again
     double dirty_share = 0.45;      ///< of L2, what written data may still fill when a launch ends
+    double dirty_power = 0.6;       ///< L2 would rather drop what was read
 
     // DRAM.
     double dram_stretch = 0.97;
@@ -92,6 +102,7 @@ struct Parameters {
     double prefetched_share = 0.5;  ///< of a walk's lone sectors, those that came with the one before
     double page_miss_bytes = 16;    ///< what DRAM could move while it opens a page
     double ecc_miss_bytes = 32;     ///< of check bits, for each further page that is opened under inline ECC
+    double ecc_piece_share = 0.12;  ///< of a line, for each further request that fetches a piece of it
     double dram_latency_stretch = 1;
     double loaded_dram_latency = 0.3;
     double dram_wait_power = 0.6;  ///< a request waits for DRAM more often than a sector does
@@ -101,10 +112,15 @@ struct Parameters {
     double atomic_units = 32;
     double integer_turn = 1.2;  ///< at one address, against a sector's
     double floating_turn = 2.3;
-    double favoured_spread = 0.7;  ///< skewed data leans on its busiest lines more than on the mean one
+    double integer_chain = 1.3;  ///< from one update of an address to the next, against a sector's turn
+    double floating_chain = 3.3;
+    double double_turn = 2;           ///< of a sector of doubles in its unit
+    double spread_double_turn = 1.3;  ///< the same, where all units share the work
+    double favoured_spread = 0.7;     ///< skewed data leans on its busiest lines more than on the mean one
     double shared_atomic_turn = 2;
-    double retry_cycles = 28;  ///< of the loop that adds floats in shared memory
-    double swap_cycles = 7;    ///< in L2, for each warp that waits to retry a compare-and-swap
+    double retry_cycles = 28;   ///< of the loop that adds floats in shared memory
+    double repeat_share = 0.5;  ///< of those, for each further lane at an address
+    double swap_cycles = 7;     ///< in L2, for each warp that waits to retry a compare-and-swap
 
     // Power.
     double busy_sm_watts = 2.5;  ///< at its boost clock, when it issues in every cycle

@@ -15,7 +15,11 @@ constexpr double l2_clock_share = 0.75;
 }  // namespace
 
 double l1_peak_bytes_per_cycle(const Device& device) {
-    return std::max(device.l1_bytes_per_cycle, device.l1_quads_per_cycle * device.sector_bytes);
+    constexpr double tags_per_cycle = 4;
+    if (device.is_cpu()) return device.l1_bytes_per_cycle;
+    return std::max(device.l1_bytes_per_cycle, device.l1_quads_per_cycle > 0
+                                                   ? device.l1_quads_per_cycle * device.sector_bytes
+                                                   : tags_per_cycle * device.line_bytes);
 }
 
 double l1_peak_gb_per_s(const Device& device, double clock_mhz) {

@@ -170,7 +170,7 @@ TEST(LineCosts, FollowWhatLimitsTheKernel) {
         EXPECT_THAT(by_line[0], testing::AllOf(testing::Gt(95), testing::Lt(100.1)));
         return by_line;
     };
-    EXPECT_GT(shares(1)[3], 50);
+    EXPECT_GT(shares(1)[3], 80);
     EXPECT_GT(shares(10000)[4], 90);
     EXPECT_TRUE(predict_code(saxpy).lines.empty());
 }

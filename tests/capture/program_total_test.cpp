@@ -135,10 +135,19 @@ INSTANTIATE_TEST_SUITE_P(
         Gap{"bounds_that_were_not_computed",
             "heavy<<<1 << 14, 256>>>(x); listed<<<1, 32>>>(x, (int*)x + (1 << 27))", "",
             "'listed' that hangs on results"},
-        Gap{"the_hosts_memory", "float* h; cudaMallocHost(&h, 1 << 20); scale<<<1024, 256>>>(h, 2, 1 << 18)",
-            "", "to reach the host's memory"},
         Gap{"first_launches", "", "--first-launches", "after each kernel's first"}),
     row_name);
+
+TEST_F(Total, HasTheLinkForPinnedMemory) {
+    const std::vector<Json> lines =
+        launches_of(run_with("float *pinned, *own = on_gpu<float>(1 << 22); cudaMallocHost(&pinned, 1 << 24);"
+                             "for (float* each : {own, pinned}) scale<<<1 << 14, 256>>>(each, 2, 1 << 22);"));
+    const auto [least, most] =
+        std::minmax({lines.at(0)["time_us"].get<double>(), lines.at(1)["time_us"].get<double>()});
+    EXPECT_TRUE(is_within(0.05, most, 16 * mebi / 25e3));
+    EXPECT_LT(least, most / 10);
+    EXPECT_FALSE(lines.at(0).contains("program_total_omits"));
+}
 
 TEST_F(Total, ThatIsWholePassesAThreshold) {
     const Reply reply = run_with("counted<<<1, 32>>>(x, 10); counted<<<0, 32>>>(x, 10);", "--fail-above 1ms");

@@ -174,10 +174,42 @@ TEST(DistinctBytes, GiveAColdLaunchItsReads) {
         4e8));
     // What only an atomic has fetched stays a number when advice changes the load beside it.
     const Prediction mixed = predict_code(
-        "kernel void k(global int* a) { int i = get_global_id(0); if (i % 2 == 0) { a[i] = 0; "
-        "atomic_inc(a + i); } else { atomic_inc(a + i); a[i] += 1; } }");
-    EXPECT_TRUE(std::isfinite(mixed.time_us));
+        "kernel void k(global int* a) { int i = get_global_id(0); if (i % 2 == 0) { a[16 * i] = 0; "
+        "atomic_inc(a + 16 * i); } else { atomic_inc(a + 16 * i); a[16 * i] += 1; } }");
+    ASSERT_FALSE(mixed.findings.empty());
     for (const Finding& finding : mixed.findings) EXPECT_TRUE(std::isfinite(finding.speedup));
+}
+
+TEST(DistinctBytes, LeaveOutWhatALaunchHasJustWritten) {
+    const Prediction own = predict_code(
+        "kernel void k(global const int* in, global int* out, int n) { size_t i = get_global_id(0); "
+        "out[i] = in[i]; barrier(CLK_GLOBAL_MEM_FENCE); out[i] += out[i ^ n]; }",
+        R"("global": "16M", "local": 256, "cache": "cold", "args": {"n": 1})");
+    EXPECT_TRUE(is_within(0.02, own.counters.dram_read_bytes, 64 * mebi));
+}
+
+// The inner loop ends with a chance of 1 in 3,000, so a group of 256 stays for about 6 times as many rounds.
+TEST(TooMuchToRun, DoesNotTakeALoopToABoundThatItNeverReaches) {
+    for (const char* language : {"opencl", "cuda"}) {
+        for (const int bound : {10'000'000, 1 << 30U}) {
+            const std::string head =
+                language == std::string("cuda")
+                    ? "__global__ void k(float* y, int n) { unsigned i = blockIdx.x * 256 + threadIdx.x;"
+                    : "kernel void k(global float* y, int n) { unsigned i = get_global_id(0);";
+            const Prediction own = predict(
+                launch_of(
+                    head + R"(unsigned h = i * i * 2654435761u + i; float v = 0;
+                    for (int pass = 0; pass < 200; ++pass) for (int j = 0; j < n; ++j) {
+                        h = h * 1664525 + 1013904223; v += h; if ((h >> 8) % 3000 == 0) break; }
+                    y[i] = v; })",
+                    fmt::format(R"("language": "{}", "global": "64K", "local": 256, "args": {{"n": {}}})",
+                                language, bound)),
+                {.step_budget = 100'000}, analytic_model);
+            EXPECT_THAT(own.work.fp32_flops / (64 * kibi * 200 * 3000),
+                        testing::AllOf(testing::Gt(0.5), testing::Lt(8)))
+                << language << " " << bound;
+        }
+    }
 }
 
 TEST(TooMuchToRun, IsSaidInTheFirstLineAndWidensTheInterval) {

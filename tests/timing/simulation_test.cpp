@@ -201,6 +201,55 @@ TEST(Atomics, ACompareAndSwapLoopWaitsForEveryOtherThread) {
     EXPECT_LT(time_of("i"), 20);
 }
 
+// Each lane tries at least once, but a value that stays as it is makes no other try fail.
+TEST(Atomics, ACompareAndSwapThatChangesNothingWaitsForNoOther) {
+    const auto time_of = [](const char* value) {
+        return simulate(
+                   fmt::format("unsigned* word = (unsigned*)x; unsigned seen = *word, was; do {{ was = seen; "
+                               "seen = atomicCAS(word, was, {}); }} while (seen != was);",
+                               value),
+                   R"("global": "64K", "local": 64, "args": {"n": 0, "x": {"fill": 0}})")
+            .time_us;
+    };
+    const double changing = time_of("was + i + 1");
+    for (const char* value :
+         {"was + n", "max(was, i * 2654435761u)", "(was & ~255) | max(was & 255, i % 200u)"})
+        EXPECT_LT(time_of(value), changing / 100) << value;
+}
+
+// Every lane reads one bank, which takes a cycle for each, or another bank of four lines, which takes less.
+TEST(L1, TakesACycleForEachWordOfABank) {
+    for (const char* device : {"rtx-3080", "a100", "h100"}) {
+        const auto cycles_at = [&](int stride) {
+            return cycles_of(simulate(
+                       fmt::format("for (int r = 0; r < n; ++r) v += x[(i & 31) * {} + (r & 7) * 1024];",
+                                   stride),
+                       fmt::format(R"("device": "{}", "global": 1024, "local": 1024, "args": {{"n": 4000}})",
+                                   device))) /
+                   (32 * 4000);
+        };
+        EXPECT_TRUE(is_within(0.1, cycles_at(32), 32)) << device;
+        EXPECT_LT(cycles_at(3), 4) << device;
+    }
+}
+
+// Code for an A100 also runs on its family's narrow units, so it has their scoreboards.
+TEST(Sm, AWideFp64UnitAnswersInItsOwnLatency) {
+    const Prediction own = simulate(
+        "double d = v; for (int r = 0; r < n; ++r) _Pragma(\"unroll\") for (int j = 0; j < 64; ++j) "
+        "{ d = fma(d, d, 1.0); d = d > 3 ? 0.5 : d; } v = d;",
+        R"("global": 32, "local": 32, "args": {"n": 2000})");
+    EXPECT_LT(own.stalls_pct.contains("short_scoreboard") ? own.stalls_pct.at("short_scoreboard") : 0, 1);
+}
+
+TEST(HostMemory, ComesOverTheLinkAndNotFromDram) {
+    const Prediction own = simulate("v = x[i];", R"("global": "16M", "local": 256, "cache": "cold",
+        "args": {"x": {"host": true}, "y": {"host": true}})");
+    EXPECT_TRUE(is_within(0.05, own.time_us, 64 * mebi / (find_device("a100").host_gb_per_s * 1e3)));
+    EXPECT_LT(own.counters.dram_bytes, mebi);
+    EXPECT_TRUE(mentions(own.findings.at(0).message, {"host"}));
+}
+
 TEST(Atomics, RowsThatATableChoosesAreNoHotSpot) {
     const auto time_of = [](const char* row) {
         return predict_code(fmt::format(R"(__global__ void k(const int* rows, double* y) {{

@@ -30,20 +30,6 @@ Word pointer_at(const Bytes& bytes, std::uint64_t offset) {
     return offset + sizeof(Word) <= bytes.size() ? read_bytes(&bytes[offset], sizeof(Word)) : 0;
 }
 
-/// The estimate has no link to the host, and times such a buffer as if it were the GPU's own.
-void note_use_of_host_memory(const BoundLaunch& launch, Journal& journal) {
-    // The link takes less over so little than the launch itself does.
-    constexpr std::uint64_t negligible_bytes = 16 << 10U;
-    const KernelCode* code = launch.kernel->code();
-    for (std::size_t i = 0; code != nullptr && i < launch.allocations.size(); ++i) {
-        const AllocationPointer& buffer = launch.allocations[i];
-        if (buffer && buffer->kind == MemoryKind::pinned && buffer->size > negligible_bytes &&
-            (code->uses[i].reads || code->uses[i].writes))
-            journal.omit(fmt::format("the time that '{}' takes to reach the host's memory",
-                                     excerpt(launch.kernel->declared().name)));
-    }
-}
-
 }  // namespace
 
 Gpu::Gpu(Device device, CompiledProgram& program, Journal& journal, const Json& request)
@@ -286,6 +272,7 @@ void Gpu::bind_pointer(Word address, const Parameter& parameter, BoundLaunch& la
         launch.uncertainties.push_back(
             fmt::format("'{}' does not point into the GPU's memory", parameter.name));
     if (allocation) argument.size_bytes = allocation->address + allocation->size - address;
+    argument.is_on_host = allocation && !is_in_dram(allocation);
 }
 
 BoundLaunch Gpu::bind(LoadedKernel& kernel, const std::vector<Bytes>& values) {
@@ -345,7 +332,6 @@ void Gpu::launch(LoadedKernel& kernel, const NdRange& range, std::uint64_t share
         for (const AllocationPointer& allocation : launch.reachable) textures_.refresh(allocation);
     }
     ++journal_->board().launches;
-    note_use_of_host_memory(launch, *journal_);
     const auto [record, is_first] = recorder_.take(launch);
     timeline_.add_launch(record);
     if (is_first && awaited_ && awaited_->erase(&kernel) > 0 && awaited_->empty()) Journal::finish();

@@ -129,6 +129,7 @@ Json RecordWriter::describe_buffer(const BoundLaunch& launch, std::size_t index,
     if (!allocation) return description;
 
     description["count"] = (argument.size_bytes.value_or(0) + parameter.type.size - 1) / parameter.type.size;
+    if (argument.is_on_host) description["host"] = true;
     const bool has_contents = code.uses[index].affects_control;
     const bool is_known =
         allocation->changes > 0 && allocation->pending_writes == 0 && allocation->uncertainty.empty();

@@ -6,9 +6,6 @@
 namespace perfcast::host {
 namespace {
 
-/// What PCIe 4.0 with 16 lanes delivers. A profile says nothing of the link.
-constexpr double link_gb_per_s = 25;
-
 double microseconds_for(std::uint64_t bytes, double gb_per_s) {
     return static_cast<double>(bytes) / gb_per_s / 1000;
 }
@@ -20,7 +17,7 @@ void Timeline::add_memory_traffic(std::uint64_t bytes) {
 }
 
 void Timeline::add_link_traffic(std::uint64_t bytes) {
-    open_.transfers_us += microseconds_for(bytes, link_gb_per_s);
+    open_.transfers_us += microseconds_for(bytes, device_->host_gb_per_s);
 }
 
 std::size_t Timeline::mark() {

@@ -1,5 +1,6 @@
 // Finds where work-items wait for each other, and whether one group can affect another.
 #include <algorithm>
+#include <set>
 
 #include "emulate/analyse/definitions.hpp"
 #include "emulate/analyse/passes.hpp"
@@ -69,6 +70,38 @@ void find_polls(const Program& program, const Definitions& definitions, const st
     loop.polls &= loop.counted_exits.empty() || loop.draws_jobs || loop.may_time_out;
 }
 
+bool is_common(const Site& site) {
+    return site.space == AddressSpace::global && site.address_sources.group_ids == 0 &&
+           !site.address_sources.other_lanes;
+}
+
+/// A compare-and-swap that keeps a maximum, or the like, waits for no group.
+bool only_updates(const Op& op, const Site& site) {
+    return op.code == Opcode::compare_and_swap && site.swap == Swap::other && is_common(site);
+}
+
+/// Work-items may act on plain memory that any of them changes: a variable such as "found" or the best so
+/// far, marks such as "visited", or links that they shorten. Returns what those addresses depend on.
+std::optional<Sources> find_races(const Program& program, const std::vector<bool>& used) {
+    const auto last = static_cast<Index>(program.blocks.size() - 1);
+    std::set<std::pair<Reg, Word>> written;
+    for_each_op(program, 0, last, [&](const Op& op) {
+        if (writes_memory(op.code)) written.emplace(op.in[0], program.sites[op.detail].displacement);
+    });
+    std::optional<Sources> races;
+    for_each_op(program, 0, last, [&](const Op& op) {
+        if (!reads_memory(op.code) || !used[op.result]) return;
+        const Site& site = program.sites[op.detail];
+        if (site.space != AddressSpace::global || (op.code != Opcode::load && !only_updates(op, site)))
+            return;
+        const bool is_marked = written.contains({op.in[0], site.displacement}) &&
+                               (is_common(site) || site.address_sources.buffers != 0);
+        if (is_marked || follows_changing_links(program, site))
+            (races ? *races : races.emplace()).merge(site.address_sources);
+    });
+    return races;
+}
+
 }  // namespace
 
 void find_waits(Program& program) {
@@ -81,7 +114,8 @@ void find_waits(Program& program) {
         if (!reads_memory(op.code) && !writes_memory(op.code)) return;
         const Site& site = program.sites[op.detail];
         const bool is_global = site.space == AddressSpace::global;
-        watches_global |= is_global && site.is_volatile && op.result != no_reg && used[op.result];
+        watches_global |= is_global && site.is_volatile && op.result != no_reg && used[op.result] &&
+                          !only_updates(op, site);
         if (!writes_memory(op.code)) return;
         writes_global |= is_global;
         writes_shared |= is_shared(site);
@@ -104,6 +138,7 @@ void find_waits(Program& program) {
             loop.has_barrier |= program.barriers[op.detail].scope == frontend::Scope::group;
         });
     }
+    program.races = find_races(program, used);
     program.has_waits =
         std::ranges::any_of(program.loops, &Loop::polls) || std::ranges::any_of(program.barriers, is_special);
     program.communicates = writes_global && (watches_global || program.meets_as_grid() ||

@@ -54,19 +54,11 @@ void count_by_classes(const CensusTask& task, const GroupCounts& guide, Census& 
     census.unseen_groups = std::max(task.invocation.range.group_count() - census.groups_run, 1.0);
 }
 
-}  // namespace
-
-Census count_launch(const Program& program, const Invocation& invocation, const EmulationOptions& options,
-                    const GroupCounts* guide) {
-    CensusTask task{.program = program,
-                    .invocation = invocation,
-                    .policy = options.sample ? LoopPolicy::prove : LoopPolicy::run_whole,
-                    .allowance = allowance_for(program, invocation, options)};
+/// Each group sees only its own stores.
+Census count_apart(CensusTask task, const EmulationOptions& options, const GroupCounts* guide) {
+    const Program& program = task.program;
+    const Invocation& invocation = task.invocation;
     Census census(program, invocation.range);
-    if (program.communicates) {
-        count_in_order(task, census);
-        return census;
-    }
     if (!options.sample) {
         count_by_running(task, boxes_of(invocation.range), /*is_random=*/false, census);
         return census;
@@ -86,6 +78,57 @@ Census count_launch(const Program& program, const Invocation& invocation, const 
     task.allowance.effort = whole / random_share;
     task.allowance.longest_loop = whole / random_share / loop_share;
     count_by_running(task, std::move(rest.random), /*is_random=*/true, census);
+    return census;
+}
+
+/// In their work, or in their atomics, which can cost far more than their share of that.
+bool differ(const GroupCounts& first, const GroupCounts& second, const Program& program) {
+    const auto are_apart = [](double one, double other) { return std::abs(one - other) > 0.05 * one; };
+    return are_apart(first.work(), second.work()) ||
+           std::ranges::any_of(program.sites, [&](const Site& site) {
+               return site.kind == AccessKind::atomic &&
+                      are_apart(first.total().block(site.block)[Tally::lanes],
+                                second.total().block(site.block)[Tally::lanes]);
+           });
+}
+
+/// The first wave of groups sees memory as it was, and later ones see what came before them.
+void add_later_waves(const CensusTask& task, Census& census) {
+    constexpr double items_in_wave = 1U << 17U;
+    const NdRange& range = task.invocation.range;
+    const double first_share = items_in_wave / range.item_count();
+    if (first_share >= 1 || census.notes.worst == LoopOutcome::cut_short) return;
+    Census ordered(task.program, range);
+    count_in_order(task, ordered);
+    census.effort += ordered.effort;
+    if (ordered.notes.worst > std::max(census.notes.worst, LoopOutcome::extrapolated) ||
+        !differ(census.counts, ordered.counts, task.program))
+        return;
+    GroupCounts both(task.program, range);
+    both.merge(census.counts, first_share);
+    both.merge(ordered.counts, 1 - first_share);
+    census.counts = std::move(both);
+    census.reach->merge(*ordered.reach);
+    census.notes.merge(ordered.notes);
+    census.rests_on_order = true;
+}
+
+}  // namespace
+
+Census count_launch(const Program& program, const Invocation& invocation, const EmulationOptions& options,
+                    const GroupCounts* guide) {
+    const CensusTask task{.program = program,
+                          .invocation = invocation,
+                          .policy = options.sample ? LoopPolicy::prove : LoopPolicy::run_whole,
+                          .allowance = allowance_for(program, invocation, options)};
+    if (program.communicates) {
+        Census census(program, invocation.range);
+        count_in_order(task, census);
+        return census;
+    }
+    Census census = count_apart(task, options, guide);
+    // Synthetic addresses meet far more often than real ones would.
+    if (program.races && !DataOrigins(invocation).is_synthetic(*program.races)) add_later_waves(task, census);
     return census;
 }
 

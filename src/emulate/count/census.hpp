@@ -27,7 +27,11 @@ struct Census {
     double seen_share = 1;      ///< of the work of groups that communicate
     bool is_uncertain = false;  ///< nothing shows that the sample is like them
 
-    [[nodiscard]] bool is_exact() const { return unseen_groups == 0 && notes.worst == LoopOutcome::exact; }
+    bool rests_on_order = false;  ///< in which the groups run, so it is an estimate
+
+    [[nodiscard]] bool is_exact() const {
+        return unseen_groups == 0 && !rests_on_order && notes.worst == LoopOutcome::exact;
+    }
 };
 
 /// What a census may take.

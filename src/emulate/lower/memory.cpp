@@ -130,23 +130,39 @@ Regs lower_update(Builder& b, const llvm::AtomicRMWInst& update) {
     return result;
 }
 
-/// A sum does, and so does taking a lock. A minimum or a maximum mostly leaves things as they are.
-bool always_changes(const llvm::Value* swapped_in) {
-    while (const auto* cast = llvm::dyn_cast<llvm::CastInst>(swapped_in)) swapped_in = cast->getOperand(0);
-    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(swapped_in);
-    return llvm::isa<llvm::Constant, llvm::BinaryOperator>(swapped_in) ||
-           (call != nullptr && (call->getIntrinsicID() == llvm::Intrinsic::fma ||
-                                call->getIntrinsicID() == llvm::Intrinsic::fmuladd));
+/// Whether `value` comes from `old` through a sum or a product, and through no choice between values.
+bool accumulates(const llvm::Value* value, const llvm::Value* old, bool has_summed = false, int depth = 0) {
+    constexpr int deepest = 10;
+    if (value == old) return has_summed;
+    const auto* step = llvm::dyn_cast<llvm::Instruction>(value);
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
+    const bool is_fused = call != nullptr && (call->getIntrinsicID() == llvm::Intrinsic::fma ||
+                                              call->getIntrinsicID() == llvm::Intrinsic::fmuladd);
+    if (step == nullptr || depth == deepest ||
+        !(is_fused || llvm::isa<llvm::BinaryOperator, llvm::CastInst>(step)))
+        return false;
+    const bool only_moves_bits = step->isCast() || step->isShift() ||
+                                 (step->isBitwiseLogicOp() && step->getOpcode() != llvm::Instruction::Xor);
+    return std::ranges::any_of(step->operand_values(), [&](const llvm::Value* operand) {
+        return accumulates(operand, old, has_summed || !only_moves_bits, depth + 1);
+    });
+}
+
+Swap purpose_of(const llvm::AtomicCmpXchgInst& swap) {
+    const llvm::Value* old = swap.getCompareOperand();
+    if (llvm::isa<llvm::Constant>(old))
+        return llvm::isa<llvm::Constant>(swap.getNewValOperand()) ? Swap::claims : Swap::other;
+    while (const auto* cast = llvm::dyn_cast<llvm::CastInst>(old)) old = cast->getOperand(0);
+    return accumulates(swap.getNewValOperand(), old) ? Swap::accumulates : Swap::other;
 }
 
 Regs lower_swap(Builder& b, const llvm::AtomicCmpXchgInst& swap) {
     const llvm::Value* expected = swap.getCompareOperand();
     const Leaves leaves = b.leaves(expected);
     if (leaves.size() != 1) return b.unknown(swap, "wide compare-and-swap");
-    const Pieces pieces = add_sites(b, swap, swap.getPointerOperand(), expected, swap.getAlign(),
-                                    {.kind = AccessKind::atomic,
-                                     .combine = Combine::exchange,
-                                     .always_swaps = always_changes(swap.getNewValOperand())});
+    const Pieces pieces =
+        add_sites(b, swap, swap.getPointerOperand(), expected, swap.getAlign(),
+                  {.kind = AccessKind::atomic, .combine = Combine::exchange, .swap = purpose_of(swap)});
     const Reg old = move_data(b, Opcode::compare_and_swap, pieces, leaves.front(), b.reg(expected),
                               b.reg(swap.getNewValOperand()));
     return {old, b.compare(Relation::equal, leaves.front().bits, old, b.reg(expected))};

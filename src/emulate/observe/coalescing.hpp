@@ -20,7 +20,7 @@ public:
     /// Since the last call, over the alignments that the box had at the time.
     bool has_averaged() { return std::exchange(has_averaged_, false); }
 
-    using RequestCost = std::array<double, counter::without_reuse>;
+    using RequestCost = std::array<double, counter::swaps>;
 
     /// Warps mostly repeat a site's last request, moved by some bytes.
     struct Pattern {

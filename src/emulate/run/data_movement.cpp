@@ -119,16 +119,32 @@ void run_memory(const Op& op, const Program& program, Memory& memory, RegisterFi
         lanes.mask.for_each([&](unsigned lane) { result[lane] = load(lane); });
         return;
     }
-    const Operand first = registers[op.in[1]];
-    const Operand second = registers[op.in[op.code == Opcode::atomic ? 1 : 2]];
+    const Operand operand = registers[op.in[1]];
     lanes.mask.for_each([&](unsigned lane) {
         result[lane] = update_word(memory, site, address(lane), bytes, lane, [&](Word old) {
-            if (op.code == Opcode::atomic) return combine(site.combine, op.bits, old, first[lane]);
-            return old == first[lane] ? second[lane] : old;
+            return combine(site.combine, op.bits, old, operand[lane]);
         });
-        if (const Word step = step_of(site.combine, first[lane]))
+        if (const Word step = step_of(site.combine, operand[lane]))
             memory.note_addition(site, address(lane), bytes, step);
     });
+}
+
+unsigned run_swap(const Op& op, const Program& program, Memory& memory, RegisterFile& registers,
+                  const ActiveLanes& lanes) {
+    const Site& site = program.sites[op.detail];
+    const Operand base = registers[op.in[0]];
+    Word* result = registers.overwrite(op.result);
+    const Operand expected = registers[op.in[1]];
+    const Operand wanted = registers[op.in[2]];
+    unsigned changes = 0;
+    lanes.mask.for_each([&](unsigned lane) {
+        const Word address = base[lane] + site.displacement + static_cast<Word>(op.offset);
+        const Word found = update_word(memory, site, address, (op.bits + 7U) / 8, lane,
+                                       [&](Word old) { return old == expected[lane] ? wanted[lane] : old; });
+        changes += found == expected[lane] && found != wanted[lane] ? 1 : 0;
+        result[lane] = found;
+    });
+    return changes;
 }
 
 }  // namespace perfcast::emulate

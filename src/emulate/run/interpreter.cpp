@@ -235,6 +235,11 @@ void Interpreter::run_op(const Op& op, const ActiveLanes& lanes) {
     case Opcode::collective: run_cross_lane(op, program_->target.warp_size, registers_, lanes); break;
     case Opcode::opaque:
     case Opcode::unmodelled: registers_.set(op.result, 0); break;
+    case Opcode::compare_and_swap: {
+        const unsigned swaps = run_swap(op, *program_, memory_, registers_, lanes);
+        if (tally_.counters_per_site() > counter::swaps) tally_.site(op.detail)[counter::swaps] += swaps;
+        break;
+    }
     default: run_memory(op, *program_, memory_, registers_, lanes);
     }
 }

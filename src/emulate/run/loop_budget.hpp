@@ -14,11 +14,28 @@ enum class LoopOutcome : std::uint8_t {
     cut_short,     ///< it could not be counted, and outlasted the budget
 };
 
+/// The runs of a loop with a count and other exits, as far as they were followed to their ends.
+struct EarlyEnds {
+    double runs = 0;
+    double iterations = 0;
+    bool is_measured = false;
+    bool are_usual = false;       ///< one ended far short of its count
+    bool were_outlasted = false;  ///< by a run that was too long to follow
+
+    void add_run(double length) {
+        runs += 1;
+        iterations += length;
+    }
+    [[nodiscard]] double mean() const { return iterations / runs; }
+};
+
 struct LoopNote {
     LoopOutcome outcome = LoopOutcome::exact;
     std::uint64_t longest_run = 0;  ///< in iterations, without skipping
     bool has_outlasted_budget = false;
-    unsigned failed_proofs = 0;  ///< since the last that held
+    bool has_passed_exits = false;  ///< a run was taken to reach its count, though it might have left before
+    unsigned failed_proofs = 0;     ///< since the last that held
+    EarlyEnds early_ends;
 };
 
 struct Notes {
@@ -44,7 +61,9 @@ struct Notes {
             note(i, other.loops[i].outcome);
             loops[i].longest_run = std::max(loops[i].longest_run, other.loops[i].longest_run);
             loops[i].has_outlasted_budget |= other.loops[i].has_outlasted_budget;
+            loops[i].has_passed_exits |= other.loops[i].has_passed_exits;
             loops[i].failed_proofs = other.loops[i].failed_proofs;
+            loops[i].early_ends = other.loops[i].early_ends;
         }
         if (!stuck_barrier) stuck_barrier = other.stuck_barrier;
     }

@@ -15,6 +15,8 @@ constexpr std::uint64_t not_worth_skipping = 3;
 constexpr std::uint64_t most_skips = 8;
 constexpr std::uint64_t longest_run_whole = 128;  ///< of an exact loop whose iterations differ
 constexpr std::uint64_t halving_iterations = 66;  ///< any loop that halves or doubles ends within these
+/// A thread would take seconds over so many iterations, so with another exit the count is only a safety net.
+constexpr std::uint64_t safety_bound = 1U << 26U;
 constexpr std::uint64_t short_cycle = 1U << 16U;  ///< a 16-bit counter comes round after these
 
 }  // namespace
@@ -38,6 +40,10 @@ void LoopEstimator::run(LaneMask lanes) {
         ++iterations_;
         if (staying != lanes) last_departure_ = iterations_;
         lanes = staying;
+        if (!lanes.any() && stage_ == Stage::searching) {
+            note_->early_ends.add_run(static_cast<double>(done_ + iterations_));
+            note_->early_ends.are_usual = true;
+        }
         if (!lanes.any() || !between_iterations(lanes)) break;
     }
     if (stage_ == Stage::uncounted) note_->longest_run = std::max(note_->longest_run, done_ + iterations_);
@@ -87,6 +93,22 @@ void LoopEstimator::give_up(const LaneMask& lanes) {
     interpreter_->leave(index_, lanes, has_guide ? LoopOutcome::extrapolated : LoopOutcome::cut_short);
 }
 
+/// Where runs end far short of their count, that says nothing of this one. Returns whether they can stand for
+/// it.
+bool LoopEstimator::end_as_others_did(const LaneMask& lanes, std::uint64_t counted_trips) {
+    constexpr double far = 8;
+    EarlyEnds& ends = note_->early_ends;
+    if (!ends.are_usual) return false;
+    const auto length = static_cast<double>(done_ + iterations_);
+    ends.were_outlasted |= length > far * ends.mean() + halving_iterations;
+    if (ends.were_outlasted || static_cast<double>(counted_trips) < far * ends.mean()) return false;
+    const Trips rest{.kind = Trips::Kind::counted,
+                     .whole = static_cast<std::uint64_t>(std::max(ends.mean() - length, ends.mean() / 4))};
+    counts_.add(lanes, std::vector(lanes.end(), rest), counts_.recent());
+    interpreter_->leave(index_, lanes, LoopOutcome::extrapolated);
+    return true;
+}
+
 /// A trace needs the iterations in a row.
 bool LoopEstimator::samples() const {
     return loop_->varies && state_->policy != LoopPolicy::extrapolate && interpreter_->tracer() == nullptr;
@@ -130,9 +152,14 @@ bool LoopEstimator::plan(const LaneMask& lanes, const std::vector<Trips>& trips)
         stage_ = Stage::finishing;
     } else if (loop_->has_other_exits && !std::exchange(has_searched_, true)) {
         stage_ = Stage::searching;
+    } else if (loop_->has_other_exits && end_as_others_did(lanes, longest.whole)) {
+        return false;
+    } else if (loop_->has_other_exits && longest.whole >= safety_bound) {
+        stage_ = Stage::uncounted;
     } else {
         state_->notes.note(index_,
                            is_exact && !is_suspect_ ? LoopOutcome::sampled : LoopOutcome::extrapolated);
+        note_->has_passed_exits |= loop_->has_other_exits;
         skip(lanes, trips, longest.whole);
         // Every lane should soon leave. Where one does not, its counter has wrapped, and it may be going in
         // circles.

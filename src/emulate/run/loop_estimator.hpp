@@ -33,6 +33,7 @@ private:
     void skip(const LaneMask& lanes, std::vector<Trips> trips, std::uint64_t longest);
 
     [[nodiscard]] bool samples() const;
+    bool end_as_others_did(const LaneMask& lanes, std::uint64_t counted_trips);
     void give_up(const LaneMask& lanes);
 
     Interpreter* interpreter_;

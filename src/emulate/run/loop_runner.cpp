@@ -24,7 +24,7 @@ public:
           loop_(&interpreter.program().loops[index]),
           proof_(interpreter, index),
           start_(state_->effort),
-          next_look_(loop_->has_inner_loops && note().failed_proofs == 0 ? 0 : pause()) {}
+          next_look_(wants_early_look() ? 0 : pause()) {}
 
     void run(LaneMask lanes) {
         while (lanes.any()) {
@@ -42,15 +42,26 @@ public:
                 return;
             }
         }
-        if (loop_->counted_exits.empty()) note_length();
+        note_length();
     }
 
 private:
     LoopNote& note() { return state_->notes.loops[index_]; }
     std::uint64_t pause() { return first_look << std::min(note().failed_proofs, most_doublings); }
     [[nodiscard]] std::uint64_t spent() const { return state_->effort - start_; }
+    bool wants_early_look() {
+        const bool may_end_early = loop_->has_other_exits && !loop_->counted_exits.empty();
+        return (loop_->has_inner_loops && note().failed_proofs == 0) ||
+               (may_end_early && !note().early_ends.is_measured);
+    }
     void note_length() {
-        note().longest_run = std::max(note().longest_run, static_cast<std::uint64_t>(proof_.iterations()));
+        const double length = proof_.iterations();
+        if (loop_->counted_exits.empty()) {
+            note().longest_run = std::max(note().longest_run, static_cast<std::uint64_t>(length));
+        } else if (loop_->has_other_exits) {
+            note().early_ends.add_run(length);
+            note().early_ends.are_usual |= 4 * length < counted_length_;
+        }
     }
 
     /// A run that was to stand for other groups, and cannot, need only show where those differ.
@@ -70,6 +81,9 @@ private:
     void look(LaneMask& lanes) {
         const TripRange trips = proof_.measure(lanes);
         if (!lanes.any()) return;
+        note().early_ends.is_measured = true;
+        if (trips.most.kind == Trips::Kind::counted)
+            counted_length_ = proof_.iterations() + static_cast<double>(trips.most.whole);
         has_no_end_ = trips.most.kind == Trips::Kind::endless && !loop_->has_other_exits;
         if (has_no_end_) return;
         if (state_->policy == LoopPolicy::prove && proof_.leap(lanes, trips.least)) {
@@ -119,6 +133,7 @@ private:
     LoopProof proof_;
     std::uint64_t start_;
     std::uint64_t next_look_;
+    double counted_length_ = 0;
     std::uint64_t rounds_ = 0;
     bool has_no_end_ = false;
     bool is_too_long_ = false;

@@ -11,6 +11,9 @@ void run_pure(const Op& op, RegisterFile& registers, const ActiveLanes& lanes);
 
 void run_memory(const Op& op, const Program& program, Memory& memory, RegisterFile& registers,
                 const ActiveLanes& lanes);
+/// Returns how many lanes changed their word.
+unsigned run_swap(const Op& op, const Program& program, Memory& memory, RegisterFile& registers,
+                  const ActiveLanes& lanes);
 void run_image(const Op& op, const Program& program, Memory& memory, RegisterFile& registers,
                const ActiveLanes& lanes);
 void run_cross_lane(const Op& op, unsigned warp_size, RegisterFile& registers, const ActiveLanes& lanes);

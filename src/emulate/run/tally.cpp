@@ -4,7 +4,7 @@
 
 namespace perfcast::emulate {
 
-Tally::Tally(const Program& program, std::size_t counters_per_site) {
+Tally::Tally(const Program& program, std::size_t counters_per_site) : counters_per_site_(counters_per_site) {
     constexpr double access_weight = 4;  // An access costs more time than its one instruction.
     for (Index block = 0; block < program.blocks.size(); ++block) {
         block_starts_.push_back(weights_.size());

@@ -28,6 +28,7 @@ public:
 
     Tally(const Program& program, std::size_t counters_per_site);
 
+    [[nodiscard]] std::size_t counters_per_site() const { return counters_per_site_; }
     [[nodiscard]] Counts& counts() { return counts_; }
     [[nodiscard]] const Counts& counts() const { return counts_; }
     [[nodiscard]] double* block(Index block) { return &counts_[block_starts_[block]]; }
@@ -57,6 +58,7 @@ private:
         return block_starts_[loop.latch + 1] - block_starts_[loop.header];
     }
 
+    std::size_t counters_per_site_;
     std::vector<std::size_t> block_starts_;
     std::vector<std::size_t> site_starts_;
     Counts counts_;

@@ -15,7 +15,9 @@ namespace {
 constexpr std::size_t most_fitted_rows = 6000;
 constexpr unsigned usual_rounds = 4;
 /// A round's slopes serve for several steps, which cost far less than they do.
-constexpr unsigned steps_per_round = 3;
+constexpr unsigned steps_per_round = 2;
+constexpr unsigned steps_per_fold = 4;
+constexpr double first_damping = 2;
 /// The rows of a family err alike, so it counts as no more than so many.
 constexpr double rows_per_family = 4;
 /// The interval of a model that has seen no error reaches 1.5 times each way.
@@ -52,22 +54,9 @@ public:
         return times;
     }
 
-    /// Levenberg and Marquardt's rule: a step that does not lower the loss is taken back, and the next is
-    /// shorter.
     void improve() {
         for_each_trial(trials_, threads_, &Trial::find_slopes);
-        for (unsigned step = 0; step < steps_per_round; ++step) {
-            const double before = solver_.loss(point_);
-            GaussNewton::Point next = solver_.step(point_, damping_, [](std::size_t) { return true; });
-            run_at(next);
-            if (solver_.loss(next) < before) {
-                point_ = std::move(next);
-                damping_ /= 2;
-            } else {
-                run_at(point_);
-                damping_ = 4 * std::max(damping_, 1.0);
-            }
-        }
+        descend(point_, damping_, steps_per_round, [](std::size_t) { return true; });
     }
 
     /// The error with each parameter at its lower bound, which mostly turns its mechanism off, and at its
@@ -87,15 +76,16 @@ public:
         return table;
     }
 
-    /// Each fold is timed with the factors that the others lead to. Those are solved for from the whole fit's
-    /// slopes, which saves a fit for each. The step that all rows would take too says nothing of a fold.
+    /// Each fold is timed with factors that are fitted to the others, from the start. The whole fit's slopes
+    /// serve for that, since they cost most and hold no measurement.
     std::vector<HeldOut> hold_out() {
-        const GaussNewton::Point common = solver_.step(point_, 0, [](std::size_t) { return true; });
         std::vector<timing::Factors> by_fold;
         for (std::size_t fold = 0; fold < folds_.count; ++fold) {
-            GaussNewton::Point own =
-                solver_.step(point_, 0, [&](std::size_t row) { return folds_.of_row[row] != fold; });
-            for (std::size_t i = 0; i < own.size(); ++i) own[i] += point_[i] - common[i];
+            GaussNewton::Point own = solver_.origin();
+            double damping = first_damping;
+            run_at(own);
+            descend(own, damping, steps_per_fold,
+                    [&](std::size_t row) { return folds_.of_row[row] != fold; });
             by_fold.push_back(solver_.factors_at(own));
         }
         std::vector<HeldOut> held_out(trials_.size());
@@ -113,6 +103,24 @@ public:
     }
 
 private:
+    /// Levenberg and Marquardt's rule: a step that does not lower the loss is taken back, and the next is
+    /// shorter. The trials must last have run at `point`.
+    void descend(GaussNewton::Point& point, double& damping, unsigned steps,
+                 const GaussNewton::Hears& hears) {
+        for (unsigned step = 0; step < steps; ++step) {
+            const double before = solver_.loss(point, hears);
+            GaussNewton::Point next = solver_.step(point, damping, hears);
+            run_at(next);
+            if (solver_.loss(next, hears) < before) {
+                point = std::move(next);
+                damping /= 2;
+            } else {
+                run_at(point);
+                damping = 4 * std::max(damping, 1.0);
+            }
+        }
+    }
+
     void run_at(const GaussNewton::Point& point) {
         const timing::Factors factors = solver_.factors_at(point);
         for_each_trial(trials_, threads_, [&](Trial& trial) { trial.run(factors); });
@@ -124,7 +132,7 @@ private:
     std::vector<Trial> trials_;
     GaussNewton solver_;
     GaussNewton::Point point_;
-    double damping_ = 2;
+    double damping_ = first_damping;
 };
 
 Json fit_parameters(timing::Fit fit, const Analysed& data, const FitOptions& options,

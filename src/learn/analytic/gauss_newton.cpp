@@ -81,9 +81,10 @@ timing::Factors GaussNewton::factors_at(const Point& point) const {
     return factors;
 }
 
-double GaussNewton::loss(const Point& point) const {
+double GaussNewton::loss(const Point& point, const Hears& hears) const {
     double loss = 0;
     for (const Trial& trial : trials_) {
+        if (!hears(&trial - trials_.data())) continue;
         for (std::size_t kind = 0; kind < miss_weights.size(); ++kind)
             loss += evidence_ * trial.share * miss_weights[kind] * loss_of(trial.misses[kind]);
     }
@@ -91,8 +92,8 @@ double GaussNewton::loss(const Point& point) const {
     return loss;
 }
 
-void GaussNewton::add_card(const Card& card, const Point& point, const Point& guess,
-                           const std::function<bool(std::size_t)>& counts, Equations& equations) const {
+void GaussNewton::add_card(const Card& card, const Point& point, const Point& guess, const Hears& hears,
+                           Equations& equations) const {
     const std::size_t size = card.unknowns.size();
     std::vector<double> matrix(size * size);
     std::vector<double> sides(size);
@@ -110,7 +111,7 @@ void GaussNewton::add_card(const Card& card, const Point& point, const Point& gu
     }
     for (const std::size_t index : card.trials) {
         const Trial& trial = trials_[index];
-        for (std::size_t kind = 0; kind < miss_weights.size() && counts(index); ++kind) {
+        for (std::size_t kind = 0; kind < miss_weights.size() && hears(index); ++kind) {
             double expected = trial.misses[kind];
             for (std::size_t i = 0; i < size; ++i) expected += trial.slopes[i][kind] * moves[i];
             const double weight = evidence_ * trial.share * miss_weights[kind] * weight_of(expected);
@@ -133,8 +134,7 @@ void GaussNewton::add_card(const Card& card, const Point& point, const Point& gu
     }
 }
 
-GaussNewton::Point GaussNewton::step(const Point& point, double damping,
-                                     const std::function<bool(std::size_t)>& counts) const {
+GaussNewton::Point GaussNewton::step(const Point& point, double damping, const Hears& hears) const {
     const std::size_t size = point.size();
     Point guess = point;
     Equations equations;
@@ -146,7 +146,7 @@ GaussNewton::Point GaussNewton::step(const Point& point, double damping,
             equations.matrix[(i * size) + i] = stiffness * (1 + damping);
             equations.sides[i] = -stiffness * point[i];
         }
-        for (const auto& [id, card] : cards_) add_card(card, point, guess, counts, equations);
+        for (const auto& [id, card] : cards_) add_card(card, point, guess, hears, equations);
         std::ranges::transform(point, solve(equations.matrix, equations.sides), guess.begin(), std::plus{});
     }
     return guess;

@@ -17,13 +17,15 @@ public:
     [[nodiscard]] Point origin() const { return Point(unknowns_.size()); }
     [[nodiscard]] timing::Factors factors_at(const Point& point) const;
 
+    /// Which trials are heard.
+    using Hears = std::function<bool(std::size_t)>;
+
     /// Of the trials' present misses, which are those at `point`.
-    [[nodiscard]] double loss(const Point& point) const;
+    [[nodiscard]] double loss(const Point& point, const Hears& hears) const;
 
     /// The best point if the trials' slopes held, from their misses at `point`. `damping` holds it near to
-    /// that. Only the trials for which `counts` holds are heard.
-    [[nodiscard]] Point step(const Point& point, double damping,
-                             const std::function<bool(std::size_t)>& counts) const;
+    /// that.
+    [[nodiscard]] Point step(const Point& point, double damping, const Hears& hears) const;
 
 private:
     struct Unknown {
@@ -38,8 +40,8 @@ private:
     };
     struct Equations;
 
-    void add_card(const Card& card, const Point& point, const Point& guess,
-                  const std::function<bool(std::size_t)>& counts, Equations& equations) const;
+    void add_card(const Card& card, const Point& point, const Point& guess, const Hears& hears,
+                  Equations& equations) const;
 
     std::span<const Trial> trials_;
     timing::Factors start_;

@@ -43,6 +43,10 @@ public:
         Misses sum;
         for (std::size_t i = 0; i < flows_->all.size(); ++i) {
             const Flow& flow = flows_->all[i];
+            if (flow.object->is_on_host) {
+                all.emplace_back();
+                continue;
+            }
             const auto known = simulated_->find(i);
             Misses own = known != simulated_->end() ? from_simulation(flow, known->second)
                                                     : from_footprints(flow, refetches[i]);
@@ -58,12 +62,14 @@ public:
             sum.written += own.written;
             all.push_back(own);
         }
-        const double dirty = fitted_->dirty_share * whole_bytes_ * ratio(sum.written, sum.moved());
+        const double dirty = fitted_->dirty_share * whole_bytes_ *
+                             std::pow(ratio(sum.written, sum.moved()), fitted_->dirty_power);
         if (cache == Cache::warm || dirty == 0) return all;
         const double left = 1 - (dirty * std::tanh(sum.written / dirty) / sum.written);
         for (Misses& own : all) {
-            if (own.written > 0) own.page_misses *= left;
-            own.written *= left;
+            // What stays in the cache is not filled either.
+            if (own.written == 0) continue;
+            for (double* count : {&own.read, &own.written, &own.page_misses}) *count *= left;
         }
         return all;
     }
@@ -138,6 +144,13 @@ private:
                 .page_misses = wanted * std::lerp(1 / dram_page_bytes, 1 / sector, lone)};
     }
 
+    /// A long loop is seen only at its start, where all is new. What exceeds its object is that object again.
+    [[nodiscard]] double passed_again(const Flow& flow) const {
+        const double running = scenario_->residency.concurrent;
+        const double passes = flow.first_touches / groups_ / flows_->footprint(flow, 1);
+        return std::max(passes - 1, 0.0) * flows_->footprint(flow, running) * groups_ / running;
+    }
+
     [[nodiscard]] double missed_bytes(const Flow& flow, double refetches) const {
         const double distinct = flows_->footprint(flow, groups_);
         const double times =
@@ -148,7 +161,7 @@ private:
         // Private memory that L2 cannot hold is written out by every group.
         if (flow.object->space == AddressSpace::private_)
             return refetches + std::lerp(distinct, flow.first_touches, overflow_);
-        if (!flow.is_scattered) return again + windowed;
+        if (!flow.is_scattered) return again + windowed + (overflow_ * passed_again(flow));
         // Scattered accesses hit only as far as their object fits, however many groups run together.
         const double unheld = 1 - (shared_bytes_ * fitted_->effective_capacity / flow.extent);
         return again + (unheld < 0 ? distinct : std::max(windowed, flow.first_touches * unheld));
@@ -190,6 +203,8 @@ void route_to_dram(const Scenario& scenario, const Flows& flows, Cache cache, Tr
             // The profile's factor is a stream's, whose sectors share their check bits.
             last[i].read += gpu.fitted.ecc_miss_bytes *
                             std::max(last[i].page_misses - (last[i].wanted / dram_page_bytes), 0.0);
+            const double pieces = ratio(flows.all[i].lines * gpu.line_bytes, flows.all[i].first_touches);
+            last[i].read += gpu.fitted.ecc_piece_share * last[i].wanted * std::max(pieces - 1, 0.0);
         }
         traffic.l2_miss_bytes += flows.all[i].is_write ? 0 : last[i].wanted;
         traffic.dram_read_bytes += last[i].read;

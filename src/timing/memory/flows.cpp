@@ -20,6 +20,7 @@ Flows::Flows(const Scenario& scenario)
         const auto add = [&](Flow& flow) {
             flow.first_touches += bytes;
             flow.lone_sectors += bytes * std::clamp((2 * ratio(access.lines, access.sectors)) - 1, 0.0, 1.0);
+            flow.lines += access.lines * access.miss_ratio.back();
             flow.useful_bytes += access.useful_bytes;
             flow.is_scattered |= access.data_dependent && flow.object->group_span > flow.extent / 2;
         };
@@ -29,6 +30,10 @@ Flows::Flows(const Scenario& scenario)
     for (Flow& flow : all) {
         if (flow.distinct == 0) flow.distinct.reset();
         if (!flow.distinct) continue;
+        // What a group reads after it has written it does not come from behind the caches.
+        if (!flow.is_write && flow.first_touches < *flow.distinct)
+            flow.distinct =
+                std::max(flow.first_touches, *flow.distinct - flow.object->distinct_written.value_or(0));
         flow.first_touches = std::max(flow.first_touches, *flow.distinct);
         if (flow.first_touches > 0) flow.correction = *flow.distinct / footprint(flow, groups_);
     }
@@ -42,7 +47,8 @@ double Flows::footprint(const Flow& flow, double count) const {
     const double part = count < groups_ ? std::log(std::max(count, 1.0)) / std::log(groups_) : 1;
     double overlapping = one;
     const double span = span_of(flow, count);
-    bool is_regular = flow.object->group_span > 0;
+    // The step between two neighbours must be able to explain how far the launch reaches.
+    bool is_regular = flow.object->group_span > 0 && 2 * span_of(flow, groups_) > flow.extent;
     for (std::size_t d = 0; d < 3; ++d) {
         const double along =
             std::clamp(count, 1.0, static_cast<double>(scenario_->workload.range.groups()[d]));

@@ -15,6 +15,7 @@ struct Flow {
     double correction = 1;           ///< what `footprint`'s formula is off by for the whole launch
     double first_touches = 0;        ///< bytes, summed over groups as if they shared nothing
     double lone_sectors = 0;  ///< the part of `first_touches` whose request wants no other sector of the line
+    double lines = 0;         ///< that the requests of `first_touches` reach
     double useful_bytes = 0;
     double partial_sectors = 0;
     double l2_bytes = 0;

@@ -9,19 +9,20 @@
 namespace perfcast::timing {
 namespace {
 
-/// Compilers merge a warp's integer updates where they can see that the address is the same. AMD's merges
-/// those of floats too.
-double turns_of(const AccessProfile& access, const Device& device) {
-    const bool may_merge = access.is_associative || (access.is_floating && device.vendor == Vendor::amd &&
-                                                     access.space == AddressSpace::global);
-    const bool is_merged =
-        may_merge && !access.data_dependent && access.useful_bytes <= access.requests * access.bytes;
+/// Compilers merge a warp's updates where they can see that the address is the same.
+double turns_of(const AccessProfile& access) {
+    const bool is_merged = access.is_associative && !access.data_dependent &&
+                           access.useful_bytes <= access.requests * access.bytes;
     return is_merged ? access.requests : access.same_address_turns;
+}
+
+bool is_double(const AccessProfile& access) {
+    return access.is_floating && access.bytes == 8;
 }
 
 /// The cycles that a warp's doubles take in the SM's FP64 pipe.
 double double_cycles(const AccessProfile& access, const Device& device) {
-    return access.is_floating && access.bytes == 8 ? device.warp_size / device.fp64_lanes : 0;
+    return is_double(access) ? device.warp_size / device.fp64_lanes : 0;
 }
 
 /// Data tends to favour some addresses. How often a warp's lanes meet in a line tells how many lines count.
@@ -36,22 +37,33 @@ double favoured_bytes(const AccessProfile& access, const Hardware& gpu) {
 }
 
 /// In whichever units of L2 it falls.
-double l2_atomic_cycles(const AccessProfile& access, const Hardware& gpu) {
-    const double doubles = double_cycles(access, gpu);
-    const double per_sector = doubles > 0 ? (doubles > 4 ? 3.2 : 2) : 1;
+double l2_atomic_cycles(const AccessProfile& access, double double_turn, const Hardware& gpu) {
+    const double per_sector = is_double(access) ? double_turn : 1;
     const double turn = access.is_floating ? gpu.fitted.floating_turn : gpu.fitted.integer_turn;
     return gpu.atomic_cycles * gpu.fitted.atomic_stretch *
            std::max(access.sectors * per_sector,
-                    access.requests + ((turns_of(access, gpu) - access.requests) * turn));
+                    access.requests + ((turns_of(access) - access.requests) * turn));
+}
+
+double addresses_written(const AccessProfile& access, const Workload& workload) {
+    const ObjectProfile& object = workload.objects[access.object];
+    return std::max(std::min(object.write_extent, object.distinct_written.value_or(HUGE_VAL)) / access.bytes,
+                    1.0);
+}
+
+/// Each update of an address waits for the one before it.
+double chain_cycles(const AccessProfile& access, const Scenario& scenario) {
+    const Parameters& fitted = scenario.gpu.fitted;
+    const double updates = turns_of(access) * ratio(access.useful_bytes, access.requests * access.bytes);
+    return updates / addresses_written(access, scenario.workload) * scenario.gpu.atomic_cycles *
+           fitted.atomic_stretch * (access.is_floating ? fitted.floating_chain : fitted.integer_chain);
 }
 
 /// A compare-and-swap succeeds only with a value that was read after the last success at its address. So each
 /// success takes a round trip, behind the tries of all the warps that wait there.
 double retry_cycles(const AccessProfile& access, const Scenario& scenario) {
     if (access.retrying_lanes == 0) return 0;
-    const ObjectProfile& object = scenario.workload.objects[access.object];
-    const double addresses = std::max(
-        std::min(object.write_extent, object.distinct_written.value_or(HUGE_VAL)) / access.bytes, 1.0);
+    const double addresses = addresses_written(access, scenario.workload);
     const double groups = scenario.workload.range.group_count();
     const double warps = std::min(access.retrying_lanes / groups, scenario.residency.warps_per_group);
     const double waiting = scenario.residency.concurrent * warps / addresses;
@@ -67,14 +79,18 @@ double add_atomics(const Scenario& scenario, const Flows& flows, Traffic& traffi
     std::vector<double> by_access(workload.accesses.size());
     std::vector<double> by_object(workload.objects.size());
     std::vector<double> favoured(by_object.size());
+    std::vector<double> chains(by_object.size());
+    const Parameters& fitted = scenario.gpu.fitted;
+    double busiest = 0;
     for (std::size_t i = 0; i < by_access.size(); ++i) {
         const AccessProfile& access = workload.accesses[i];
         if (access.kind != AccessKind::atomic || access.space == AddressSpace::local) continue;
         favoured[access.object] = std::max(favoured[access.object], favoured_bytes(access, scenario.gpu));
-        by_object[access.object] += by_access[i] = l2_atomic_cycles(access, scenario.gpu);
+        by_object[access.object] += by_access[i] = l2_atomic_cycles(access, fitted.double_turn, scenario.gpu);
+        chains[access.object] += chain_cycles(access, scenario);
+        busiest += l2_atomic_cycles(access, fitted.spread_double_turn, scenario.gpu) / fitted.atomic_units;
     }
     const double all = std::reduce(by_object.begin(), by_object.end());
-    double busiest = all / scenario.gpu.fitted.atomic_units;
     for (std::size_t i = 0; i < by_object.size(); ++i) {
         // Groups with tables of their own each favour other lines.
         const ObjectProfile& object = workload.objects[i];
@@ -83,7 +99,7 @@ double add_atomics(const Scenario& scenario, const Flows& flows, Traffic& traffi
         const double reached = flows.footprint(flows.all[(2 * i) + 1], 1) / 2;
         const double bytes =
             std::min(object.write_extent, std::max(favoured[i] * std::max(tables, 1.0), reached));
-        busiest = std::max(busiest, by_object[i] / std::max(bytes / l2_unit_bytes, 1.0));
+        busiest = std::max({busiest, chains[i], by_object[i] / std::max(bytes / l2_unit_bytes, 1.0)});
     }
     double cycles = 0;
     for (std::size_t i = 0; i < by_access.size(); ++i) {
@@ -98,13 +114,14 @@ double add_atomics(const Scenario& scenario, const Flows& flows, Traffic& traffi
 
 double shared_atomic_cycles(const AccessProfile& access, const Scenario& scenario) {
     const Hardware& gpu = scenario.gpu;
-    const double turns = std::max(access.bank_cycles, turns_of(access, gpu));
+    const double turns = std::max(access.bank_cycles, turns_of(access));
     if (!access.is_floating || gpu.vendor != Vendor::nvidia) return gpu.fitted.shared_atomic_turn * turns;
     // Where warps share the addresses too, most tries fail.
     const double room = scenario.workload.objects[access.object].write_extent / access.bytes;
     const double failing =
         std::clamp(1 - (room / static_cast<double>(scenario.workload.range.group_size())), 0.25, 1.0);
-    return std::max(access.same_address_turns, access.requests) * failing *
+    const double repeats = std::max(access.same_address_turns - access.requests, 0.0);
+    return (access.requests + (gpu.fitted.repeat_share * repeats)) * failing *
            std::max(gpu.fitted.retry_cycles, 4 * double_cycles(access, gpu));
 }
 

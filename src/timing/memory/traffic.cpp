@@ -14,12 +14,20 @@ constexpr double merged_lines = 8;
 constexpr double start_bytes = 4096;
 constexpr double instruction_bytes = 16;
 
-double l1_cycles_of(const AccessProfile& access, const Hardware& gpu) {
-    if (gpu.l1_quads_per_cycle > 0) return access.quad_cycles / gpu.l1_quads_per_cycle;
-    if (access.space == AddressSpace::image) return access.quad_cycles;
-    return std::max({access.bank_cycles, access.useful_bytes / gpu.l1_bytes_per_cycle,
-                     access.lines * gpu.fitted.bytes_per_tag / gpu.l1_bytes_per_cycle,
-                     access.requests * gpu.warp_size / gpu.fitted.addresses_per_cycle});
+/// Its tags, its banks and its paths to and from the warp work side by side.
+double l1_cycles_of(const AccessProfile& access, double miss_ratio, const Hardware& gpu) {
+    const Parameters& fitted = gpu.fitted;
+    const double at_peak = access.sectors * gpu.sector_bytes / l1_peak_bytes_per_cycle(gpu);
+    if (gpu.l1_quads_per_cycle > 0)
+        return fitted.quad_stretch * std::max(access.quad_cycles / gpu.l1_quads_per_cycle, at_peak);
+    if (access.space == AddressSpace::image) return fitted.quad_stretch * access.quad_cycles;
+    const double filled = access.kind == AccessKind::load ? miss_ratio * access.sectors : 0;
+    const double lanes = access.requests * gpu.warp_size;
+    return std::max({(fitted.bank_stretch * access.bank_cycles) + (fitted.fill_cycles * filled),
+                     fitted.l1_stretch * access.useful_bytes / gpu.l1_bytes_per_cycle,
+                     access.lines * (fitted.tag_cycles + (fitted.missed_tag_cycles * miss_ratio)),
+                     lanes * access.bytes / fitted.returned_bytes, lanes / fitted.addresses_per_cycle,
+                     at_peak});
 }
 
 /// Those to one object that run equally often, with no load through L1 between them.
@@ -47,14 +55,17 @@ public:
           gpu_(&scenario.gpu),
           fitted_(&gpu_->fitted),
           residency_(&scenario.residency),
-          flows_(scenario) {}
+          flows_(scenario),
+          has_stores_(workload_->blocks.size()) {}
 
     Traffic run(Cache cache) {
         for (const Flow& flow : flows_.all) l1_shares_.push_back(l1_share_of(flow));
+        competing_groups_ = count_competing_groups();
         find_rows_of_stores();
         for (const AccessProfile& access : workload_->accesses) route(access);
         route_to_dram(*scenario_, flows_, cache, traffic_);
         add_hot_spots(*scenario_, flows_, traffic_);
+        add_host_traffic();
         add_spills();
         if (cache == Cache::cold) {
             const double bytes =
@@ -104,20 +115,19 @@ private:
             return;
         }
         const double bytes = access.sectors * gpu_->sector_bytes;
-        if (access.space == AddressSpace::constant) {
-            own.l1_cycles = constant_cycles_of(access);
-            traffic_.constant_cycles += own.l1_cycles;
-        } else {
-            own.l1_cycles = fitted_->l1_stretch *
-                            std::max(l1_cycles_of(access, *gpu_), bytes / l1_peak_bytes_per_cycle(*gpu_));
-            traffic_.l1_cycles += own.l1_cycles;
-            traffic_.l1_bytes += bytes;
-        }
-
         // Stores write through, and atomics happen in L2.
         own.l1_miss_ratio = 1;
         if (access.kind == AccessKind::load) route_load(access, own);
         if (access.kind == AccessKind::store && access.requests > 0) route_store(access, own);
+        if (access.space == AddressSpace::constant) {
+            own.l1_cycles = constant_cycles_of(access);
+            traffic_.constant_cycles += own.l1_cycles;
+        } else {
+            own.l1_cycles = l1_cycles_of(access, own.l1_miss_ratio, *gpu_);
+            traffic_.l1_cycles += own.l1_cycles;
+            traffic_.l1_bytes += bytes;
+        }
+
         own.l2_bytes = bytes * own.l1_miss_ratio;
         own.l2_extra_bytes += fitted_->request_bytes *
                               std::max(access.lines - (bytes / gpu_->line_bytes), 0.0) * own.l1_miss_ratio;
@@ -127,10 +137,28 @@ private:
         (access.kind == AccessKind::load ? traffic_.l2_read_bytes : traffic_.l2_write_bytes) += own.l2_bytes;
     }
 
+    /// In the group's share of L1, with nothing that others have fetched.
+    [[nodiscard]] double lone_miss_ratio(const AccessProfile& access) const {
+        const double burst = std::min(fitted_->burst_bytes, fitted_->burst_requests * gpu_->line_bytes *
+                                                                ratio(access.lines, access.requests));
+        return flows_.miss_ratio(access, residency_->l1_bytes, competing_groups_,
+                                 burst * (has_stores_[access.block] ? fitted_->stored_burst_share : 1));
+    }
+
+    /// Groups that read the same data take room for it once.
+    [[nodiscard]] double count_competing_groups() const {
+        double all = 0;
+        double distinct = 0;
+        for (std::size_t i = 0; i < flows_.all.size(); ++i) {
+            all += flows_.all[i].first_touches;
+            distinct += flows_.all[i].first_touches * l1_shares_[i].by_neighbours;
+        }
+        return std::max(residency_->resident * (all > 0 ? distinct / all : 1), 1.0);
+    }
+
     void route_load(const AccessProfile& access, AccessTraffic& own) {
         const std::size_t flow = Flows::index_of(access);
-        const double alone =
-            flows_.miss_ratio(access, residency_->l1_bytes, residency_->resident, fitted_->burst_bytes);
+        const double alone = lone_miss_ratio(access);
         const double first = std::min(access.miss_ratio.back(), alone);
         const bool is_table = flows_.retained(2 * flows_.all[flow].extent, residency_->l1_bytes) == 1;
         if (!access.bypasses_l1) {
@@ -149,6 +177,7 @@ private:
             if (access.requests == 0) continue;
             if (access.kind == AccessKind::load && access.space == AddressSpace::global) open.clear();
             if (access.kind != AccessKind::store) continue;
+            if (access.space == AddressSpace::global) has_stores_[access.block] = true;
             const auto [entry, is_new] = open.try_emplace({access.requests, access.object}, rows_.size());
             if (is_new) rows_.push_back({access.miss_ratio.back()});
             StoresInRow& row = rows_[row_of_[&access] = entry->second];
@@ -161,20 +190,43 @@ private:
         const StoresInRow& row = rows_[row_of_.at(&store)];
         const double merged =
             fitted_->merged_share * std::min(merged_lines * ratio(store.requests, store.lines), 1.0);
-        own.l1_miss_ratio = 1 - (merged * row.rewritten_share(store));
-
         const double bytes = store.sectors * gpu_->sector_bytes;
+        const double unfilled = std::max(1 - ratio(store.useful_bytes, bytes), 0.0);
+        const double just_written = 1 - std::max(store.miss_ratio.front(), store.miss_ratio.back());
+        own.l1_miss_ratio = 1 - std::max(merged * row.rewritten_share(store),
+                                         fitted_->gathered_share * std::min(unfilled, just_written));
+
         const double filled =
             std::lerp(ratio(store.useful_bytes, bytes),
                       std::min(ratio(row.useful_bytes, row.sectors * gpu_->sector_bytes), 1.0), merged);
         const double partial = own.l1_miss_ratio * store.sectors * std::max(1 - filled, 0.0);
         flows_.all[Flows::index_of(store)].partial_sectors += partial;
-        own.l2_extra_bytes = partial * (fitted_->partial_write_bytes +
-                                        (fitted_->copied_store_bytes * (1 - gpu_->l2_usable_fraction) *
-                                         ratio(store.lines, store.sectors)));
-        traffic_.l1_write_hit_bytes +=
-            bytes *
-            (1 - flows_.miss_ratio(store, residency_->l1_bytes, residency_->resident, fitted_->burst_bytes));
+        const double per_line =
+            fitted_->partial_line_bytes + (fitted_->copied_store_bytes * (1 - gpu_->l2_usable_fraction));
+        own.l2_extra_bytes =
+            partial * (fitted_->partial_write_bytes + (per_line * ratio(store.lines, store.sectors)));
+        traffic_.l1_write_hit_bytes += bytes * (1 - lone_miss_ratio(store));
+    }
+
+    /// L2 keeps none of the host's memory, so all that leaves L1 crosses the link, which runs both ways at
+    /// once.
+    void add_host_traffic() {
+        std::array<double, 2> us{};
+        for (const bool shares_out : {false, true}) {
+            const double overlap = ratio(std::max(us[0], us[1]), us[0] + us[1]);
+            for (std::size_t i = 0; i < traffic_.accesses.size(); ++i) {
+                const AccessProfile& access = workload_->accesses[i];
+                if (!workload_->objects[access.object].is_on_host) continue;
+                AccessTraffic& own = traffic_.accesses[i];
+                const double own_us = own.l2_bytes / (gpu_->host_gb_per_s * 1e3);
+                if (shares_out) {
+                    traffic_.dram_us += own.dram_us = own_us * overlap;
+                    own.l2_miss_ratio = 1;
+                } else {
+                    us[access.kind == AccessKind::load ? 0 : 1] += own_us;
+                }
+            }
+        }
     }
 
     void add_spills() {
@@ -219,6 +271,8 @@ private:
     const Residency* residency_;
     Flows flows_;
     std::vector<L1Shares> l1_shares_;  ///< by flow
+    double competing_groups_ = 1;
+    std::vector<bool> has_stores_;  ///< by block
     std::vector<StoresInRow> rows_;
     std::map<const AccessProfile*, std::size_t> row_of_;
     Traffic traffic_;

@@ -19,6 +19,11 @@ public:
         return std::max({l2_.deferred, dram_.deferred, hot_spot_.deferred});
     }
 
+    /// In the queue that it loads most.
+    [[nodiscard]] double cycles_of(const Transfer& transfer) const {
+        return std::max(transfer.link, sharers_ * std::max({transfer.l2, transfer.dram, transfer.hot_spot}));
+    }
+
     /// Each takes its site's mean of the rates: `share` of that now, and the rest is deferred. `turn` and
     /// `phase` decide whether this one waits, so that the loads of one iteration miss together. Returns when
     /// its data is at L1.

@@ -128,6 +128,7 @@ public:
         for (const GroupSlot& slot : slots_) skipped += slot.skipped / static_cast<double>(slots_.size());
         run_.cycles = std::max(run_.cycles, far_.drained() + skipped) +
                       (fitted_->phase_share * std::max(deferred_, far_.deferred()));
+        if (task_.wants_stalls) charge_backlog();
         run_.turnaround = ratio(run_.turnaround, steady_groups_);
         return std::move(run_);
     }
@@ -144,6 +145,17 @@ private:
     void charge(const Warp& warp, const Step& step, Stall stall, double cycles) {
         if (task_.wants_stalls)
             run_.stalls[&step - steps_->all.data()][stall] += warp.walker.weight() * cycles;
+    }
+
+    /// A wait for room among the misses counts for those that filled it, whoever had to wait.
+    void charge_backlog() {
+        std::vector<double> sent(steps_->all.size());
+        for (std::size_t block = 0; block + 1 < steps_->starts.size(); ++block) {
+            for (std::size_t i = steps_->starts[block]; i < steps_->starts[block + 1]; ++i)
+                sent[i] = run_.runs[block] * far_.cycles_of(steps_->all[i].request.transfer);
+        }
+        const double all = std::reduce(sent.begin(), sent.end());
+        for (std::size_t i = 0; i < sent.size(); ++i) run_.stalls[i].add(backlog_, ratio(sent[i], all));
     }
 
     void start_group(std::size_t index, double now) {
@@ -231,8 +243,8 @@ private:
         if (accepted == warp.now) return true;
         // A load that waits for room among the misses is, to a profiler, just a slow one.
         charge(warp, *warp.step, own.when_full, queued);
-        charge(warp, *warp.step, own.signals != 0 ? own.when_awaited : own.when_full,
-               accepted - warp.now - queued);
+        backlog_[own.signals != 0 ? own.when_awaited : own.when_full] +=
+            warp.walker.weight() * (accepted - warp.now - queued);
         warp.now = accepted;
         warp.has_requested = true;
         agenda_.set(number_of(warp), accepted);
@@ -351,6 +363,7 @@ private:
     Agenda agenda_{2};
     std::array<double, static_cast<std::size_t>(Queue::special)> queues_{};  ///< when each is free
     double deferred_ = 0;                                                    ///< cycles of those queues
+    Stalls backlog_;
     double dispatcher_ = 0;
     double phase_ = 0;
     std::size_t started_ = 0;

@@ -153,6 +153,10 @@ private:
             request.service = fp64_cycles(mix, *gpu_);
             request.latency =
                 std::max((gpu_->fp64_latency * fitted_->fp64_latency_stretch) - request.service, 0.0);
+        } else if (mix.fp64 > 0) {
+            // Code for a wide unit may keep the scoreboard that a narrow one of its family needs.
+            request.when_awaited = Stall::wait;
+            request.latency = gpu_->fp64_latency * fitted_->fp64_latency_stretch;
         } else if (is_nvidia_gpu(*gpu_) && mix.special + mix.convert > 0) {
             request.queue = Queue::special;
             request.service = gpu_->schedulers_per_sm * special_cycles(mix, *gpu_);

@@ -59,6 +59,7 @@ std::string shape_of(const BoundLaunch& launch) {
         append(key, launch.allocations[i] ? launch.allocations[i]->size : 0);
         append(key, argument.address ? *argument.address % line_bytes : line_bytes);
         if (code->uses[i].affects_control) append(key, argument.size_bytes.value_or(0));
+        append(key, argument.is_on_host);
         append(key, argument.image);
         if (argument.image.address != 0) append(key, argument.image.address - launch.allocations[i]->address);
         const auto first =
