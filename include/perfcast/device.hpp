@@ -84,7 +84,7 @@ struct Device {
 
     double group_dispatch_cycles = 1.2;
     double atomic_cycles = 1.15;
-    double host_gb_per_s = 25;  ///< each way; PCIe 4.0 with 16 lanes delivers that
+    double host_gb_per_s = 25;  ///< each way, as PCIe 4.0 delivers; 0 where both share one memory
 
     double alu_latency = 0;
     double fp64_latency = 0;

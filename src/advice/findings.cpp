@@ -119,7 +119,7 @@ private:
         const double dram_share =
             timing_->share("dram_bandwidth") * ratio(own.dram_bytes, traffic_->dram_bytes());
 
-        if (workload_->objects[access.object].is_on_host) {
+        if (timing::crosses_link(workload_->objects[access.object], *device_)) {
             add("host_memory", access.location, own.dram_us / timing_->total,
                 fmt::format("{} '{}' crosses the link to the host's memory", verb, name),
                 remedy::move_to_device());

@@ -77,7 +77,7 @@ constexpr std::array figures{
     FIGURE(dram_traffic_factor),
     FIGURE(group_dispatch_cycles),
     FIGURE(atomic_cycles),
-    FIGURE(host_gb_per_s),
+    FIGURE(host_gb_per_s, true),
     FIGURE(alu_latency),
     FIGURE(fp64_latency),
     FIGURE(special_latency),

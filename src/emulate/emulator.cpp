@@ -81,15 +81,6 @@ void add_traffic(const AccessProfile& access, Work& work) {
     if (access.kind == AccessKind::atomic) work.atomics += access.lanes;
 }
 
-/// Whether work-items go on taking a word from each other. A claim that nothing gives back is no lock.
-bool is_contended(const Program& program, const Site& site) {
-    const auto releases = [&](const Site& other) {
-        return other.kind != AccessKind::load && other.swap != Swap::claims && other.objects == site.objects;
-    };
-    return site.swap == Swap::accumulates ||
-           (site.swap == Swap::claims && std::ranges::any_of(program.sites, releases));
-}
-
 /// The work-items that come to the polling loop in which a compare-and-swap is tried, each to succeed once.
 double lanes_that_retry(const Program& program, const Site& site, const Workload& workload) {
     const Loop* innermost = nullptr;
@@ -97,7 +88,7 @@ double lanes_that_retry(const Program& program, const Site& site, const Workload
         if (loop.contains(site.block) && (innermost == nullptr || loop.header > innermost->header))
             innermost = &loop;
     }
-    if (innermost == nullptr || !innermost->polls || !is_contended(program, site)) return 0;
+    if (innermost == nullptr || !innermost->polls || site.swap == Swap::improves) return 0;
     double lanes = 0;
     for (Index block = 0; block < innermost->header; ++block) {
         if (std::ranges::count(program.blocks[block].edges, innermost->header, &Edge::target) > 0)

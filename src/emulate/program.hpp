@@ -145,6 +145,7 @@ struct Object {
     std::vector<std::byte> initial;     ///< zero beyond these
     bool affects_control = false;       ///< its contents reach a branch or an address
     bool is_written = false;            ///< by an operation that the program has kept
+    bool is_relinked = false;           ///< with values that were read from it
     bool is_placed = false;             ///< `base` is an address in the launch's own memory
     std::uint64_t placed_bytes = 0;
 };
@@ -182,11 +183,11 @@ struct Sources {
     bool operator==(const Sources&) const = default;
 };
 
-/// What a compare-and-swap is for. A minimum or a maximum is neither of the two, and soon stops changing.
+/// What a compare-and-swap is for.
 enum class Swap : std::uint8_t {
-    other,
-    accumulates,  ///< its new value is arithmetic on the old one
-    claims,       ///< both values are constants, as a lock's are
+    awaits,   ///< it expects a value that it did not read, as a lock does
+    updates,  ///< it retries with the value that it found, to store a sum or a link
+    improves  ///< likewise, but to keep a minimum or a maximum, which soon stops changing
 };
 
 /// One machine-sized load, store or atomic.
@@ -199,7 +200,8 @@ struct Site {
     std::vector<Index> objects;   ///< those that it may reach
     ScalarType element;           ///< as the IR has it, so without a sign
     frontend::Combine combine{};  ///< of an atomic
-    Swap swap = Swap::other;
+    std::optional<Swap> swap;
+    bool is_raced = false;  ///< it writes what other groups may act on
     bool is_volatile = false;
     bool bypasses_l1 = false;
     unsigned merged_bytes = 0;  ///< where the assembler widened it to serve its neighbours too
@@ -303,6 +305,7 @@ struct Loop {
     bool polls_locally =
         false;                 ///< it polls a lock, or local memory, so the wait is likely for its own group
     bool waits = false;        ///< it polls, or holds a loop that does or a barrier that is not the group's
+    bool heeds_flag = false;   ///< it has work of its own, until another group says to stop
     bool has_barrier = false;  ///< of the group
 
     [[nodiscard]] bool contains(Index block) const { return block >= header && block <= latch; }
@@ -336,8 +339,8 @@ struct Program {
     std::shared_ptr<NativeCode> native;  ///< of a packed program; its copies share what gets compiled
     bool has_waits = false;              ///< what it computes needs some warps or groups to wait for others
     bool communicates = false;           ///< a group may read what another has written
-    /// Where it acts on plain memory that other groups change, what those addresses depend on.
-    std::optional<Sources> races;
+    /// Where it acts on plain memory that other groups change, what each address depends on.
+    std::vector<Sources> races;
     Sources branch_sources;
     std::uint8_t wrapping_ids = 0;  ///< the dimensions whose ids pass through a remainder or a mask
     std::vector<Unmodelled> unmodelled;
@@ -358,10 +361,11 @@ inline Sources control_sources(const Program& program) {
     return sources;
 }
 
-/// Whether `site` is in a buffer that the kernel writes, at a place that it read from that buffer.
+/// Whether `site` is in a buffer whose values the kernel moves about, at a place that it read from that
+/// buffer.
 inline bool follows_changing_links(const Program& program, const Site& site) {
     const Object& object = program.objects[site.objects.front()];
-    return site.space == AddressSpace::global && object.is_written && object.parameter &&
+    return site.space == AddressSpace::global && object.is_relinked && object.parameter &&
            (site.address_sources.buffers & Sources::bit_of(*object.parameter)) != 0;
 }
 

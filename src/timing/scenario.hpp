@@ -40,6 +40,10 @@ struct Scenario {
     Locality locality = simulate_caches(workload, gpu, residency.concurrent);
 };
 
+inline bool crosses_link(const ObjectProfile& object, const Device& device) {
+    return object.is_on_host && device.host_gb_per_s > 0;
+}
+
 /// `part / whole`, or 0 where there is no whole.
 inline double ratio(double part, double whole) {
     return whole > 0 ? part / whole : 0;

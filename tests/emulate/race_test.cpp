@@ -8,28 +8,64 @@ namespace {
 
 constexpr double wave_items = 128 * kibi;
 
-/// The work-items that pass `guard`, out of `global`.
-double items_that_work(const std::string& guard, const char* global) {
-    const Prediction own = predict_code(
+/// Its FLOPs are the work-items that pass `guard`.
+Prediction guarded(const std::string& guard, const char* global) {
+    return predict_code(
         fmt::format(R"(kernel void k(global int* marks, global const int* keys, global float* y) {{
             int i = get_global_id(0); {} y[i] *= 3; }})",
                     guard),
-        fmt::format(R"("global": "{}", "local": 256,
+        fmt::format(R"("global": [{}], "local": 256,
                        "args": {{"marks": {{"fill": 0}}, "keys": {{"fill": "iota"}}}})",
                     global));
-    return own.work.fp32_flops;
+}
+
+bool is_estimated(const Prediction& prediction) {
+    return find_kind(prediction.diagnostics, Diagnostic::Kind::extrapolated) != nullptr;
 }
 
 TEST(Races, OnlyTheFirstWaveMissesAFlag) {
     for (const char* guard : {"if (*marks) return; if (i == 100) *marks = 1;",
+                              "marks += get_group_id(1); if (*marks) return; if (i == 100) *marks = 1;",
                               "int key = keys[i] % 256; if (marks[key]) return; marks[key] = 1;"}) {
-        EXPECT_EQ(items_that_work(guard, "64K"), 64 * kibi) << guard;
-        EXPECT_TRUE(is_within(0.02, items_that_work(guard, "4M"), wave_items)) << guard;
+        EXPECT_EQ(guarded(guard, "65536").work.fp32_flops, 64 * kibi) << guard;
+        const Prediction large = guarded(guard, "4194304");
+        EXPECT_TRUE(is_within(0.02, large.work.fp32_flops, wave_items)) << guard;
+        EXPECT_TRUE(is_estimated(large)) << guard;
     }
 }
 
+TEST(Races, ASampleHasTheGroupThatSetsAFlag) {
+    const Prediction own = guarded("if (*marks) return; if (i == 30000000) *marks = 1;", "1073741824");
+    EXPECT_TRUE(is_within(0.02, own.work.fp32_flops, 3e7));
+}
+
 TEST(Races, AFlagThatNothingSetsLeavesTheCountsExact) {
-    EXPECT_EQ(items_that_work("if (*marks) return; if (i < 0) *marks = 1;", "1M"), mebi);
+    const Prediction own = guarded("if (*marks) return; if (i < 0) *marks = 1;", "1048576");
+    EXPECT_EQ(own.work.fp32_flops, mebi);
+    EXPECT_FALSE(is_estimated(own));
+}
+
+TEST(Races, GroupsSearchSideBySideUntilOneSetsAVolatileFlag) {
+    const Prediction own = predict_code(
+        R"(kernel void k(volatile global int* found, global float* y, int key) {
+            for (int i = get_global_id(0); i < 1 << 30; i += get_global_size(0)) {
+                if (*found) return;
+                y[i] *= 3;
+                if (i == key) *found = 1; } })",
+        R"("global": 16384, "local": 256, "args": {"found": {"fill": 0}, "key": 180000})");
+    EXPECT_THAT(own.work.fp32_flops, testing::AllOf(testing::Gt(90000), testing::Lt(360000)));
+}
+
+TEST(Races, AWalkAlongLinksThatStayIsOnlyCutShort) {
+    const Launch launch = launch_of(
+        R"(kernel void k(global int* next, int n) {
+            int steps = 0;
+            for (int at = get_global_id(0); at < n; at = next[at]) ++steps;
+            next[n + get_global_id(0)] = steps; })",
+        R"("global": 512, "local": 256, "args": {"n": "64M", "next": {"count": "65M", "fill": "iota", "min": 1}})");
+    EXPECT_NE(find_kind(predict(launch, {.step_budget = 20'000}, analytic_model).diagnostics,
+                        Diagnostic::Kind::cut_short),
+              nullptr);
 }
 
 TEST(Races, LinksThatOthersShortenAreRefusedWhereOneGroupCannotFollowThem) {

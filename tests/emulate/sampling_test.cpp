@@ -188,6 +188,18 @@ TEST(DistinctBytes, LeaveOutWhatALaunchHasJustWritten) {
     EXPECT_TRUE(is_within(0.02, own.counters.dram_read_bytes, 64 * mebi));
 }
 
+TEST(TooMuchToRun, SaysWhereALoopIsTakenToItsCount) {
+    const Prediction own = predict(
+        launch_of(R"(kernel void k(global float* y, int n) { uint h = get_global_id(0) | 1; float v = 0;
+            for (int j = 0; j < n; ++j) { h *= 1664525; v += h; if (h == 2) break; }
+            y[get_global_id(0)] = v; })",
+                  R"("global": 1024, "local": 256, "args": {"n": 10000000})"),
+        {.step_budget = 20'000}, analytic_model);
+    EXPECT_TRUE(is_within(0.001, own.work.fp32_flops, 1024 * 1e7));
+    EXPECT_TRUE(mentions(joined(own.assumptions), {"with no early exit"}));
+    EXPECT_EQ(own.warnings, Words{});
+}
+
 // The inner loop ends with a chance of 1 in 3,000, so a group of 256 stays for about 6 times as many rounds.
 TEST(TooMuchToRun, DoesNotTakeALoopToABoundThatItNeverReaches) {
     for (const char* language : {"opencl", "cuda"}) {

@@ -217,6 +217,29 @@ TEST(Atomics, ACompareAndSwapThatChangesNothingWaitsForNoOther) {
         EXPECT_LT(time_of(value), changing / 100) << value;
 }
 
+TEST(Atomics, EveryKindOfLockOrLinkPassesFromOneThreadToTheNext) {
+    const Device device = find_device("a100");
+    for (const char* body :
+         {"while (atomicCAS(word, 0, 1)) {} y[0] += 1; atomicExch(word, 0);",
+          "while (atomicCAS(word, 0, 1)) {} y[0] += 1; atomicCAS(word, 1, 0);",
+          "while (atomicCAS(word, 0, i + 1)) {} y[0] += 1; atomicExch(word, 0);",
+          "do { y[i] = was = seen; } while ((seen = atomicCAS(word, was, i + 1)) != was);",
+          "do { was = seen; } while ((seen = atomicCAS(word, was, min(was + 1, n))) != was);"}) {
+        const Prediction own = simulate(
+            fmt::format("int* word = (int*)x; int seen = *word, was; if (threadIdx.x == 0) {{ {} }}", body),
+            R"("global": "256K", "local": 64, "args": {"n": "1M", "x": {"fill": 0}})");
+        EXPECT_GT(own.time_us, 0.7 * 4096 * device.l2_latency / device.sustained_clock_mhz) << body;
+    }
+}
+
+TEST(Atomics, ACompareAndSwapMayWaitForTheWholeGrid) {
+    const Prediction own = simulate(
+        "int* count = (int*)x; if (threadIdx.x == 0) { atomicAdd(count, 1); "
+        "while (atomicCAS(count, gridDim.x, gridDim.x) != gridDim.x) {} }",
+        R"("global": 4096, "local": 64, "args": {"x": {"fill": 0}})");
+    EXPECT_EQ(own.warnings, Words{});
+}
+
 // Every lane reads one bank, which takes a cycle for each, or another bank of four lines, which takes less.
 TEST(L1, TakesACycleForEachWordOfABank) {
     for (const char* device : {"rtx-3080", "a100", "h100"}) {
@@ -248,6 +271,14 @@ TEST(HostMemory, ComesOverTheLinkAndNotFromDram) {
     EXPECT_TRUE(is_within(0.05, own.time_us, 64 * mebi / (find_device("a100").host_gb_per_s * 1e3)));
     EXPECT_LT(own.counters.dram_bytes, mebi);
     EXPECT_TRUE(mentions(own.findings.at(0).message, {"host"}));
+
+    const auto time_of = [](bool is_on_host) {
+        return simulate("v = x[i % 65536];", fmt::format(R"("device": "mi300a", "global": "16M",
+            "local": 256, "args": {{"x": {{"host": {}}}}})",
+                                                         is_on_host))
+            .time_us;
+    };
+    EXPECT_EQ(time_of(true), time_of(false));
 }
 
 TEST(Atomics, RowsThatATableChoosesAreNoHotSpot) {

@@ -17,7 +17,11 @@ void Timeline::add_memory_traffic(std::uint64_t bytes) {
 }
 
 void Timeline::add_link_traffic(std::uint64_t bytes) {
-    open_.transfers_us += microseconds_for(bytes, device_->host_gb_per_s);
+    if (device_->host_gb_per_s == 0) {
+        add_memory_traffic(2 * bytes);
+    } else {
+        open_.transfers_us += microseconds_for(bytes, device_->host_gb_per_s);
+    }
 }
 
 std::size_t Timeline::mark() {

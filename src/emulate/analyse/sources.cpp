@@ -77,6 +77,12 @@ std::vector<Sources> trace_sources(Program& program) {
         if (block.condition != no_reg) program.branch_sources.merge(sources[block.condition]);
         for (Op& op : block.ops) {
             op.varies = op.result == no_reg || sources[op.result].other_lanes;
+            if (writes_memory(op.code) && op.code != Opcode::texel_store) {
+                Object& object = program.objects[program.sites[op.detail].objects.front()];
+                const Sources& value = sources[op.in[op.code == Opcode::compare_and_swap ? 2 : 1]];
+                object.is_relinked |=
+                    object.parameter && (value.buffers & Sources::bit_of(*object.parameter)) != 0;
+            }
             if (op.code != Opcode::access) continue;
             program.sites[op.detail].address_sources = sources[op.in[0]];
         }

@@ -1,6 +1,6 @@
 // Finds where work-items wait for each other, and whether one group can affect another.
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "emulate/analyse/definitions.hpp"
 #include "emulate/analyse/passes.hpp"
@@ -70,36 +70,47 @@ void find_polls(const Program& program, const Definitions& definitions, const st
     loop.polls &= loop.counted_exits.empty() || loop.draws_jobs || loop.may_time_out;
 }
 
+/// A whole group has the same address.
 bool is_common(const Site& site) {
-    return site.space == AddressSpace::global && site.address_sources.group_ids == 0 &&
-           !site.address_sources.other_lanes;
+    return site.space == AddressSpace::global && !site.address_sources.other_lanes;
 }
 
-/// A compare-and-swap that keeps a maximum, or the like, waits for no group.
-bool only_updates(const Op& op, const Site& site) {
-    return op.code == Opcode::compare_and_swap && site.swap == Swap::other && is_common(site);
+/// It waits for no group.
+bool keeps_extreme(const Site& site) {
+    return site.swap == Swap::improves && is_common(site);
+}
+
+bool heeds_flag(const Program& program, const Definitions& definitions, const Loop& loop) {
+    bool heeds = false;
+    for_each_op(program, loop.header, loop.latch, [&](const Op& op) {
+        if (op.code != Opcode::load) return;
+        const Site& site = program.sites[op.detail];
+        heeds |= site.is_volatile && is_common(site) && !definitions[op.in[0]].is_in(loop) &&
+                 program.objects[site.objects.front()].is_written;
+    });
+    return heeds && !loop.polls && loop.exit_sources.other_groups;
 }
 
 /// Work-items may act on plain memory that any of them changes: a variable such as "found" or the best so
-/// far, marks such as "visited", or links that they shorten. Returns what those addresses depend on.
-std::optional<Sources> find_races(const Program& program, const std::vector<bool>& used) {
+/// far, marks such as "visited", or links that they shorten.
+void find_races(const std::vector<bool>& used, Program& program) {
     const auto last = static_cast<Index>(program.blocks.size() - 1);
-    std::set<std::pair<Reg, Word>> written;
+    std::multimap<std::pair<Reg, Word>, Site*> writers;
     for_each_op(program, 0, last, [&](const Op& op) {
-        if (writes_memory(op.code)) written.emplace(op.in[0], program.sites[op.detail].displacement);
+        if (!writes_memory(op.code)) return;
+        Site& site = program.sites[op.detail];
+        writers.emplace(std::pair(op.in[0], site.displacement), &site);
     });
-    std::optional<Sources> races;
     for_each_op(program, 0, last, [&](const Op& op) {
         if (!reads_memory(op.code) || !used[op.result]) return;
         const Site& site = program.sites[op.detail];
-        if (site.space != AddressSpace::global || (op.code != Opcode::load && !only_updates(op, site)))
-            return;
-        const bool is_marked = written.contains({op.in[0], site.displacement}) &&
-                               (is_common(site) || site.address_sources.buffers != 0);
-        if (is_marked || follows_changing_links(program, site))
-            (races ? *races : races.emplace()).merge(site.address_sources);
+        if (site.space != AddressSpace::global || (op.code != Opcode::load && !keeps_extreme(site))) return;
+        const auto [first, end] = writers.equal_range({op.in[0], site.displacement});
+        const bool is_marked = first != end && (is_common(site) || site.address_sources.buffers != 0);
+        if (!is_marked && !follows_changing_links(program, site)) return;
+        program.races.push_back(site.address_sources);
+        for (auto writer = first; writer != end; ++writer) writer->second->is_raced = true;
     });
-    return races;
 }
 
 }  // namespace
@@ -114,8 +125,8 @@ void find_waits(Program& program) {
         if (!reads_memory(op.code) && !writes_memory(op.code)) return;
         const Site& site = program.sites[op.detail];
         const bool is_global = site.space == AddressSpace::global;
-        watches_global |= is_global && site.is_volatile && op.result != no_reg && used[op.result] &&
-                          !only_updates(op, site);
+        watches_global |=
+            is_global && site.is_volatile && op.result != no_reg && used[op.result] && !keeps_extreme(site);
         if (!writes_memory(op.code)) return;
         writes_global |= is_global;
         writes_shared |= is_shared(site);
@@ -128,17 +139,21 @@ void find_waits(Program& program) {
                                                 : barrier.meeting != Meeting::all && writes_shared;
     };
     const Definitions definitions = find_definitions(program);
-    for (Loop& loop : program.loops) find_polls(program, definitions, used, loop);
     for (Loop& loop : program.loops) {
-        loop.waits = std::ranges::any_of(
-            program.loops, [&](const Loop& inner) { return inner.polls && loop.contains(inner.header); });
+        find_polls(program, definitions, used, loop);
+        loop.heeds_flag = heeds_flag(program, definitions, loop);
+    }
+    for (Loop& loop : program.loops) {
+        loop.waits = std::ranges::any_of(program.loops, [&](const Loop& inner) {
+            return (inner.polls || inner.heeds_flag) && loop.contains(inner.header);
+        });
         for_each_op(program, loop.header, loop.latch, [&](const Op& op) {
             if (op.code != Opcode::barrier) return;
             loop.waits |= is_special(program.barriers[op.detail]);
             loop.has_barrier |= program.barriers[op.detail].scope == frontend::Scope::group;
         });
     }
-    program.races = find_races(program, used);
+    find_races(used, program);
     program.has_waits =
         std::ranges::any_of(program.loops, &Loop::polls) || std::ranges::any_of(program.barriers, is_special);
     program.communicates = writes_global && (watches_global || program.meets_as_grid() ||

@@ -92,14 +92,23 @@ bool differ(const GroupCounts& first, const GroupCounts& second, const Program& 
            });
 }
 
+/// At an address with these sources. Synthetic ones meet far more often than real ones would.
+bool groups_meet(const Sources& address, const Invocation& invocation) {
+    if (address.buffers != 0) return !DataOrigins(invocation).is_synthetic(address);
+    for (unsigned d = 0; d < 3; ++d) {
+        if (invocation.range.groups()[d] > 1 && ((address.group_ids >> d) & 1U) == 0) return true;
+    }
+    return false;
+}
+
 /// The first wave of groups sees memory as it was, and later ones see what came before them.
-void add_later_waves(const CensusTask& task, Census& census) {
+void add_later_waves(const CensusTask& task, const GroupCounts* guide, Census& census) {
     constexpr double items_in_wave = 1U << 17U;
     const NdRange& range = task.invocation.range;
     const double first_share = items_in_wave / range.item_count();
     if (first_share >= 1 || census.notes.worst == LoopOutcome::cut_short) return;
     Census ordered(task.program, range);
-    count_in_order(task, ordered);
+    count_in_order(task, ordered, (guide != nullptr ? *guide : census.counts).first_racer());
     census.effort += ordered.effort;
     if (ordered.notes.worst > std::max(census.notes.worst, LoopOutcome::extrapolated) ||
         !differ(census.counts, ordered.counts, task.program))
@@ -127,8 +136,8 @@ Census count_launch(const Program& program, const Invocation& invocation, const 
         return census;
     }
     Census census = count_apart(task, options, guide);
-    // Synthetic addresses meet far more often than real ones would.
-    if (program.races && !DataOrigins(invocation).is_synthetic(*program.races)) add_later_waves(task, census);
+    if (std::ranges::any_of(program.races, [&](const Sources& own) { return groups_meet(own, invocation); }))
+        add_later_waves(task, guide, census);
     return census;
 }
 

@@ -64,7 +64,7 @@ Unproven count_by_proof(const CensusTask& task, Census& census);
 /// Independent groups, on every core. Where the effort will not do for all, a sample takes a part of it.
 void count_by_running(const CensusTask& task, std::vector<Box> boxes, bool is_random, Census& census);
 
-/// Groups that communicate, in the order of the launch.
-void count_in_order(const CensusTask& task, Census& census);
+/// Groups that communicate, in the order of the launch. A sample of them has the one at place `needed`.
+void count_in_order(const CensusTask& task, Census& census, std::optional<std::uint64_t> needed = {});
 
 }  // namespace perfcast::emulate

@@ -1,5 +1,6 @@
 #include "emulate/count/group_counts.hpp"
 
+#include "emulate/addresses.hpp"
 #include "emulate/observe/observer.hpp"
 
 namespace perfcast::emulate {
@@ -43,6 +44,11 @@ void GroupCounts::add(const Box& box, const Tally& tally, double times) {
         work += counts[Tally::lanes] * (1 + program_->blocks[block].length);
         accesses += counts[Tally::lanes] * program_->site_count(block);
     }
+    const auto races = [&](const Site& site) {
+        return site.is_raced && tally.block(site.block)[Tally::lanes] > 0;
+    };
+    if (!program_->races.empty() && std::ranges::any_of(program_->sites, races))
+        add_racer(launch_order(box.origin, grid_));
     if (length > longest_) {
         longest_ = length;
         slowest_.counts() = tally.counts();
@@ -72,6 +78,7 @@ void GroupCounts::add(const Box& box, const Tally& tally, double times) {
 }
 
 void GroupCounts::merge(const GroupCounts& other, double times) {
+    if (other.first_racer_) add_racer(*other.first_racer_);
     if (other.longest_ > longest_) {
         longest_ = other.longest_;
         slowest_.counts() = other.slowest_.counts();

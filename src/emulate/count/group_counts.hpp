@@ -30,6 +30,8 @@ public:
     [[nodiscard]] const std::map<int, GroupClass>& classes() const { return classes_; }
     /// Near the middle, and of a kind that does much of the accessing.
     [[nodiscard]] Size3 typical_group() const;
+    /// The place in the launch of the first that writes what others may act on.
+    [[nodiscard]] std::optional<std::uint64_t> first_racer() const { return first_racer_; }
 
     // Of the groups' work, in instructions of the IR.
     [[nodiscard]] double groups() const { return groups_; }
@@ -38,6 +40,7 @@ public:
     [[nodiscard]] double deviation() const;
 
 private:
+    void add_racer(std::uint64_t place) { first_racer_ = std::min(place, first_racer_.value_or(place)); }
     [[nodiscard]] double remoteness(const Size3& group) const;
 
     const Program* program_;
@@ -45,6 +48,7 @@ private:
     Tally total_;
     Tally slowest_;
     std::map<int, GroupClass> classes_;
+    std::optional<std::uint64_t> first_racer_;
     double groups_ = 0;
     double work_ = 0;
     double squares_ = 0;

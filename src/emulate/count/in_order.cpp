@@ -14,9 +14,10 @@ constexpr double most_strata = 1024;
 
 class OrderedRun {
 public:
-    OrderedRun(const CensusTask& task, Census& census)
+    OrderedRun(const CensusTask& task, Census& census, std::optional<std::uint64_t> needed)
         : task_(&task),
           census_(&census),
+          needed_(needed),
           runner_(task, *census.reach),
           state_(&runner_.interpreter.state()),
           scheduler_(runner_.interpreter),
@@ -85,6 +86,9 @@ private:
         for (std::uint64_t stratum = 1; stratum <= strata; ++stratum)
             ends.push_back(next_ + 1 + static_cast<std::uint64_t>(__uint128_t{inner} * stratum / strata));
         if (left > 1) ends.push_back(grid_.volume());
+        if (needed_ > next_) ends.insert(ends.end(), {*needed_, *needed_ + 1});
+        std::ranges::sort(ends);
+        ends.erase(std::ranges::unique(ends).begin(), ends.end());
 
         Memory& memory = runner_.interpreter.memory();
         memory.watch_counters();
@@ -109,6 +113,7 @@ private:
 
     const CensusTask* task_;
     Census* census_;
+    std::optional<std::uint64_t> needed_;
     GroupRunner runner_;
     LoopState* state_;
     Scheduler scheduler_;
@@ -123,8 +128,8 @@ private:
 
 }  // namespace
 
-void count_in_order(const CensusTask& task, Census& census) {
-    OrderedRun(task, census).run();
+void count_in_order(const CensusTask& task, Census& census, std::optional<std::uint64_t> needed) {
+    OrderedRun(task, census, needed).run();
 }
 
 }  // namespace perfcast::emulate

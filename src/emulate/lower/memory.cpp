@@ -130,30 +130,48 @@ Regs lower_update(Builder& b, const llvm::AtomicRMWInst& update) {
     return result;
 }
 
-/// Whether `value` comes from `old` through a sum or a product, and through no choice between values.
-bool accumulates(const llvm::Value* value, const llvm::Value* old, bool has_summed = false, int depth = 0) {
-    constexpr int deepest = 10;
-    if (value == old) return has_summed;
+/// How a value comes from another.
+enum class Descent : std::uint8_t { none, by_choice, by_sum };
+
+Descent descent_of(const llvm::Value* value, const llvm::Value* old, int depth = 0) {
+    constexpr int deepest = 8;
+    if (value == old) return Descent::by_choice;
     const auto* step = llvm::dyn_cast<llvm::Instruction>(value);
-    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
-    const bool is_fused = call != nullptr && (call->getIntrinsicID() == llvm::Intrinsic::fma ||
-                                              call->getIntrinsicID() == llvm::Intrinsic::fmuladd);
-    if (step == nullptr || depth == deepest ||
-        !(is_fused || llvm::isa<llvm::BinaryOperator, llvm::CastInst>(step)))
-        return false;
-    const bool only_moves_bits = step->isCast() || step->isShift() ||
-                                 (step->isBitwiseLogicOp() && step->getOpcode() != llvm::Instruction::Xor);
-    return std::ranges::any_of(step->operand_values(), [&](const llvm::Value* operand) {
-        return accumulates(operand, old, has_summed || !only_moves_bits, depth + 1);
-    });
+    if (step == nullptr || depth == deepest || llvm::isa<llvm::PHINode, llvm::LoadInst>(step))
+        return Descent::none;
+    Descent most = Descent::none;
+    for (const llvm::Value* operand : step->operand_values())
+        most = std::max(most, descent_of(operand, old, depth + 1));
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(step);
+    const bool sums = call != nullptr
+                          ? llvm::is_contained({llvm::Intrinsic::fma, llvm::Intrinsic::fmuladd,
+                                                llvm::Intrinsic::uadd_sat, llvm::Intrinsic::sadd_sat},
+                                               call->getIntrinsicID())
+                          : step->isBinaryOp() && !step->isShift() &&
+                                (!step->isBitwiseLogicOp() || step->getOpcode() == llvm::Instruction::Xor);
+    return sums && most != Descent::none ? Descent::by_sum : most;
+}
+
+/// Whether it is tested for being more or less than something.
+bool is_ranked(const llvm::Value* value) {
+    return !llvm::isa<llvm::Constant>(value) &&
+           std::ranges::any_of(value->users(), [](const llvm::User* user) {
+               const auto* test = llvm::dyn_cast<llvm::CmpInst>(user);
+               return test != nullptr ? !test->isEquality()
+                                      : llvm::isa<llvm::CastInst>(user) && is_ranked(user);
+           });
 }
 
 Swap purpose_of(const llvm::AtomicCmpXchgInst& swap) {
     const llvm::Value* old = swap.getCompareOperand();
-    if (llvm::isa<llvm::Constant>(old))
-        return llvm::isa<llvm::Constant>(swap.getNewValOperand()) ? Swap::claims : Swap::other;
     while (const auto* cast = llvm::dyn_cast<llvm::CastInst>(old)) old = cast->getOperand(0);
-    return accumulates(swap.getNewValOperand(), old) ? Swap::accumulates : Swap::other;
+    const auto* phi = llvm::dyn_cast<llvm::PHINode>(old);
+    if (phi == nullptr && !llvm::isa<llvm::LoadInst>(old)) return Swap::awaits;
+    const Descent descent = descent_of(swap.getNewValOperand(), old);
+    if (descent != Descent::none) return descent == Descent::by_sum ? Swap::updates : Swap::improves;
+    const bool is_chosen =
+        is_ranked(old) || (phi != nullptr && std::ranges::any_of(phi->operand_values(), is_ranked));
+    return is_chosen ? Swap::improves : Swap::updates;
 }
 
 Regs lower_swap(Builder& b, const llvm::AtomicCmpXchgInst& swap) {

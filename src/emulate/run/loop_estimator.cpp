@@ -75,7 +75,8 @@ bool LoopEstimator::between_iterations(const LaneMask& lanes) {
     const bool may_soon_repeat = loop_->exit_state_is_whole && !note_->has_outlasted_budget &&
                                  iterations_ > short_cycle / 4 &&
                                  iterations_ <= short_cycle + halving_iterations;
-    if (!is_overdue || may_soon_repeat) return true;
+    const bool has_just_skipped = skipped_at_ && iterations_ <= *skipped_at_ + not_worth_skipping;
+    if (!is_overdue || may_soon_repeat || has_just_skipped) return true;
     give_up(lanes);
     return false;
 }
@@ -161,6 +162,7 @@ bool LoopEstimator::plan(const LaneMask& lanes, const std::vector<Trips>& trips)
                            is_exact && !is_suspect_ ? LoopOutcome::sampled : LoopOutcome::extrapolated);
         note_->has_passed_exits |= loop_->has_other_exits;
         skip(lanes, trips, longest.whole);
+        skipped_at_ = iterations_;
         // Every lane should soon leave. Where one does not, its counter has wrapped, and it may be going in
         // circles.
         if (loop_->exit_state_is_whole && is_exact && motion_.repeats_itself(lanes, ++skips_)) {

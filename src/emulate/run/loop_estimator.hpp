@@ -50,6 +50,7 @@ private:
     bool has_searched_ = false;
     std::uint64_t iterations_ = 0;
     std::uint64_t skips_ = 0;
+    std::optional<std::uint64_t> skipped_at_;
     std::uint64_t last_departure_ = 0;  ///< the iteration in which a lane last left
 };
 

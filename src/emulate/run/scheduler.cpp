@@ -277,6 +277,11 @@ Index Scheduler::run_from(const Strand::Position& position) {
     if (!interpreter_->has_waiting(loop.header)) return index;
     interpreter_->go_round(loop, interpreter_->waiting(loop.header));
     if (loop.polls) finish_poll(*number);
+    // Groups run side by side, so none gets more than twice as far as the one that stops them.
+    if (loop.heeds_flag && !is_alone_ && !is_overdue() &&
+        std::has_single_bit(
+            static_cast<std::uint64_t>(interpreter_->tally().block(loop.header)[Tally::passes])))
+        set_aside(State::yielded, *number, waiting_lanes());
     return loop.header;
 }
 

@@ -43,7 +43,7 @@ public:
         Misses sum;
         for (std::size_t i = 0; i < flows_->all.size(); ++i) {
             const Flow& flow = flows_->all[i];
-            if (flow.object->is_on_host) {
+            if (crosses_link(*flow.object, scenario_->gpu)) {
                 all.emplace_back();
                 continue;
             }

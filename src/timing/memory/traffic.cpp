@@ -211,21 +211,19 @@ private:
     /// L2 keeps none of the host's memory, so all that leaves L1 crosses the link, which runs both ways at
     /// once.
     void add_host_traffic() {
-        std::array<double, 2> us{};
-        for (const bool shares_out : {false, true}) {
-            const double overlap = ratio(std::max(us[0], us[1]), us[0] + us[1]);
-            for (std::size_t i = 0; i < traffic_.accesses.size(); ++i) {
-                const AccessProfile& access = workload_->accesses[i];
-                if (!workload_->objects[access.object].is_on_host) continue;
-                AccessTraffic& own = traffic_.accesses[i];
-                const double own_us = own.l2_bytes / (gpu_->host_gb_per_s * 1e3);
-                if (shares_out) {
-                    traffic_.dram_us += own.dram_us = own_us * overlap;
-                    own.l2_miss_ratio = 1;
-                } else {
-                    us[access.kind == AccessKind::load ? 0 : 1] += own_us;
-                }
-            }
+        std::vector<AccessTraffic*> crossing;
+        std::array<double, 2> bytes{};
+        for (std::size_t i = 0; i < traffic_.accesses.size(); ++i) {
+            const AccessProfile& access = workload_->accesses[i];
+            if (!crosses_link(workload_->objects[access.object], *gpu_)) continue;
+            bytes[access.kind == AccessKind::load ? 0 : 1] +=
+                crossing.emplace_back(&traffic_.accesses[i])->l2_bytes;
+        }
+        for (AccessTraffic* own : crossing) {
+            own->l2_miss_ratio = 1;
+            own->dram_us = ratio(own->l2_bytes, bytes[0] + bytes[1]) * std::ranges::max(bytes) /
+                           (gpu_->host_gb_per_s * 1e3);
+            traffic_.dram_us += own->dram_us;
         }
     }
 
