@@ -217,6 +217,18 @@ TEST(Atomics, ACompareAndSwapThatChangesNothingWaitsForNoOther) {
         EXPECT_LT(time_of(value), changing / 100) << value;
 }
 
+TEST(Atomics, AMaximumOfRisingValuesIsNoSum) {
+    const auto time_of = [](const char* test) {
+        return simulate(
+                   fmt::format("int* word = (int*)x; int seen = *word; while ({}) {{ const int was = seen; "
+                               "if ((seen = atomicCAS(word, was, __float_as_int(v))) == was) break; }}",
+                               test),
+                   R"("global": "1M", "local": 256, "args": {"x": {"fill": 0}})")
+            .time_us;
+    };
+    EXPECT_LT(time_of("v > __int_as_float(seen)"), time_of("true") / 100);
+}
+
 TEST(Atomics, EveryKindOfLockOrLinkPassesFromOneThreadToTheNext) {
     const Device device = find_device("a100");
     for (const char* body :

@@ -152,6 +152,11 @@ Descent descent_of(const llvm::Value* value, const llvm::Value* old, int depth =
     return sums && most != Descent::none ? Descent::by_sum : most;
 }
 
+const llvm::Value* without_casts(const llvm::Value* value) {
+    while (const auto* cast = llvm::dyn_cast<llvm::CastInst>(value)) value = cast->getOperand(0);
+    return value;
+}
+
 /// Whether it is tested for being more or less than something.
 bool is_ranked(const llvm::Value* value) {
     return !llvm::isa<llvm::Constant>(value) &&
@@ -163,14 +168,14 @@ bool is_ranked(const llvm::Value* value) {
 }
 
 Swap purpose_of(const llvm::AtomicCmpXchgInst& swap) {
-    const llvm::Value* old = swap.getCompareOperand();
-    while (const auto* cast = llvm::dyn_cast<llvm::CastInst>(old)) old = cast->getOperand(0);
+    const llvm::Value* old = without_casts(swap.getCompareOperand());
     const auto* phi = llvm::dyn_cast<llvm::PHINode>(old);
     if (phi == nullptr && !llvm::isa<llvm::LoadInst>(old)) return Swap::awaits;
     const Descent descent = descent_of(swap.getNewValOperand(), old);
     if (descent != Descent::none) return descent == Descent::by_sum ? Swap::updates : Swap::improves;
     const bool is_chosen =
-        is_ranked(old) || (phi != nullptr && std::ranges::any_of(phi->operand_values(), is_ranked));
+        is_ranked(old) ||
+        (phi != nullptr && std::ranges::any_of(phi->operand_values(), is_ranked, without_casts));
     return is_chosen ? Swap::improves : Swap::updates;
 }
 

@@ -3,6 +3,7 @@
 
 #include "emulate/run/lane_loops.hpp"
 #include "emulate/run/operations.hpp"
+#include "support/hash.hpp"
 
 namespace perfcast::emulate {
 namespace {
@@ -136,14 +137,19 @@ unsigned run_swap(const Op& op, const Program& program, Memory& memory, Register
     Word* result = registers.overwrite(op.result);
     const Operand expected = registers[op.in[1]];
     const Operand wanted = registers[op.in[2]];
+    std::vector<unsigned> order;
+    lanes.mask.for_each([&](unsigned lane) { order.push_back(lane); });
+    // Tries arrive in no order. In that of the lanes, rising values would each become the maximum in turn.
+    if (site.swap == Swap::improves)
+        std::ranges::sort(order, {}, [](unsigned lane) { return scramble(lane + 1); });
     unsigned changes = 0;
-    lanes.mask.for_each([&](unsigned lane) {
+    for (const unsigned lane : order) {
         const Word address = base[lane] + site.displacement + static_cast<Word>(op.offset);
         const Word found = update_word(memory, site, address, (op.bits + 7U) / 8, lane,
                                        [&](Word old) { return old == expected[lane] ? wanted[lane] : old; });
         changes += found == expected[lane] && found != wanted[lane] ? 1 : 0;
         result[lane] = found;
-    });
+    }
     return changes;
 }
 
