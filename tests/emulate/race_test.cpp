@@ -56,6 +56,18 @@ TEST(Races, GroupsSearchSideBySideUntilOneSetsAVolatileFlag) {
     EXPECT_THAT(own.work.fp32_flops, testing::AllOf(testing::Gt(90000), testing::Lt(360000)));
 }
 
+// Alone, a thread would take 8,192 steps on average.
+TEST(Races, LinksThatOthersHaveShortenedAreShort) {
+    const Prediction own = predict_code(
+        R"(kernel void k(global int* parent, global float* y) {
+            int i = get_global_id(0), root = i; float v = 1;
+            while (parent[root] >= 0) { root = parent[root]; v *= 3; }
+            if (i > 0) parent[i] = root;
+            y[i] = v; })",
+        R"("global": 16384, "local": 64, "args": {"parent": {"fill": "iota", "min": -1}})");
+    EXPECT_THAT(own.work.fp32_flops / 16384, testing::AllOf(testing::Gt(1), testing::Lt(64)));
+}
+
 TEST(Races, AWalkAlongLinksThatStayIsOnlyCutShort) {
     const Launch launch = launch_of(
         R"(kernel void k(global int* next, int n) {

@@ -101,11 +101,14 @@ bool groups_meet(const Sources& address, const Invocation& invocation) {
     return false;
 }
 
-/// The first wave of groups sees memory as it was, and later ones see what came before them.
+/// The first wave of groups sees memory as it was, and later ones see what came before them. Links get
+/// shorter even within a wave, so there no group is as if alone.
 void add_later_waves(const CensusTask& task, const GroupCounts* guide, Census& census) {
     constexpr double items_in_wave = 1U << 17U;
     const NdRange& range = task.invocation.range;
-    const double first_share = items_in_wave / range.item_count();
+    const bool has_links = std::ranges::any_of(
+        task.program.sites, [&](const Site& site) { return follows_changing_links(task.program, site); });
+    const double first_share = has_links && range.group_count() > 1 ? 0 : items_in_wave / range.item_count();
     if (first_share >= 1 || census.notes.worst == LoopOutcome::cut_short) return;
     Census ordered(task.program, range);
     count_in_order(task, ordered, (guide != nullptr ? *guide : census.counts).first_racer());
@@ -114,7 +117,7 @@ void add_later_waves(const CensusTask& task, const GroupCounts* guide, Census& c
         !differ(census.counts, ordered.counts, task.program))
         return;
     GroupCounts both(task.program, range);
-    both.merge(census.counts, first_share);
+    if (first_share > 0) both.merge(census.counts, first_share);
     both.merge(ordered.counts, 1 - first_share);
     census.counts = std::move(both);
     census.reach->merge(*ordered.reach);

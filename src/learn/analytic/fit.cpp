@@ -23,6 +23,11 @@ constexpr double rows_per_family = 4;
 /// The interval of a model that has seen no error reaches 1.5 times each way.
 constexpr double unfitted_reach = -0.9;
 
+/// One row that is hundreds of times off would otherwise decide an ablation.
+double capped_time(const Trial& trial, const Misses& misses) {
+    return trial.time_us * std::min(std::exp(misses[0]), 2.0);
+}
+
 class Fitter {
 public:
     Fitter(std::span<const AnalysedRow> rows, const timing::Fit& start, const FitOptions& options)
@@ -67,8 +72,7 @@ public:
             for (const double value : {parameter.least, parameter.most}) {
                 std::vector<double> times(trials_.size());
                 for_each_trial(trials_, threads_, [&](Trial& trial) {
-                    times[&trial - trials_.data()] =
-                        trial.time_us * std::exp(trial.run_with(parameter, value)[0]);
+                    times[&trial - trials_.data()] = capped_time(trial, trial.run_with(parameter, value));
                 });
                 table[std::string(parameter.name)].push_back(std::round(100 * mape_pct(rows_, times)) / 100);
             }
