@@ -98,7 +98,12 @@ Remedy spread_atomics(const AccessProfile& site) {
                     extent, site.space == AddressSpace::local
                                 ? static_cast<double>(scenario.workload.range.group_size() * site.bytes)
                                 : std::min(site.requests * timing::l2_unit_bytes, scenario.gpu.l2_bytes / 8));
-                change_site(site, scenario, [](AccessProfile& access) {
+                change_site(site, scenario, [&](AccessProfile& access) {
+                    // Each lane now has a word of its own to move.
+                    access.useful_bytes = access.lanes * access.bytes;
+                    if (access.space != AddressSpace::local)
+                        access.sectors =
+                            std::max(access.sectors, access.useful_bytes / scenario.gpu.sector_bytes);
                     access.same_address_turns = access.requests;
                     access.bank_cycles = access.ideal_bank_cycles;
                     access.data_dependent = false;

@@ -17,9 +17,9 @@ std::string stepping_kernel(std::string_view step, int rounds) {
 
 class AnalyticFit : public testing::Test {
 protected:
-    /// Synthetic times: a T4 whose memory is a fifth slower than its profile says.
+    /// Synthetic times: a T4 whose memory is a quarter slower than its profile says.
     AnalyticFit() {
-        folder.write("slow.json", R"({"base": "t4", "id": "t4", "dram_gb_per_s": 256})");
+        folder.write("slow.json", R"({"base": "t4", "id": "t4", "dram_gb_per_s": 240})");
         std::string rows;
         for (const char* step :
              {"v * v + 1", "sin(v) - v", "v / (v + 3)", "exp(-v) * 2 + v * v", "sqrt(v) + log(v)"}) {
