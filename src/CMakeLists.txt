@@ -94,7 +94,14 @@ endif()
 
 # The stand-in GPU runtime. Programs find its functions by name, so none may be left out as unused.
 add_library(perfcast_host OBJECT EXCLUDE_FROM_ALL)
-perfcast_unit(perfcast_host host 1 capture/host/*.cpp capture/host/*/*.cpp)
+perfcast_unit(perfcast_host host 1 capture/host/*.cpp capture/host/cuda/*.cpp capture/host/grouping/*.cpp
+  capture/host/openmp/*.cpp)
+find_path(PERFCAST_OPENCL_HEADERS CL/cl_icd.h)
+if(PERFCAST_OPENCL_HEADERS)
+  perfcast_unit(perfcast_host host_opencl 1 capture/host/opencl/*.cpp)
+  perfcast_unit_definitions(host PERFCAST_HAS_OPENCL)
+  target_include_directories(perfcast_host SYSTEM PRIVATE "${PERFCAST_OPENCL_HEADERS}")
+endif()
 target_include_directories(perfcast_host PUBLIC .)
 target_include_directories(perfcast_host SYSTEM PRIVATE frontend/headers)
 target_link_libraries(perfcast_host PUBLIC perfcast PRIVATE perfcast_clang perfcast_fmt ${CMAKE_DL_LIBS})

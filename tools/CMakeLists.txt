@@ -25,6 +25,26 @@ foreach(pattern "cuda*" "__cuda*" "__tgt_*" "omp_*")
 endforeach()
 add_dependencies(perfpredict perfcast-host)
 
+# The OpenCL driver. It is loaded into other people's programs, so it shows them nothing but its entry points.
+if(PERFCAST_OPENCL_HEADERS)
+  find_package(nlohmann_json CONFIG REQUIRED)
+  add_library(perfcast-opencl MODULE)
+  perfcast_unit(perfcast-opencl opencl_driver 1 ../src/capture/driver/*.cpp)
+  target_compile_features(perfcast-opencl PRIVATE cxx_std_20)
+  target_include_directories(perfcast-opencl PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_include_directories(perfcast-opencl SYSTEM PRIVATE "${PERFCAST_OPENCL_HEADERS}")
+  target_link_libraries(perfcast-opencl PRIVATE nlohmann_json::nlohmann_json pthread)
+  set(exports "${PROJECT_SOURCE_DIR}/src/capture/driver/exports.map")
+  target_link_options(perfcast-opencl PRIVATE -static-libstdc++ "LINKER:--version-script=${exports}" LINKER:-z,nodelete
+    LINKER:--gc-sections -fno-sanitize=all)
+  target_compile_options(perfcast-opencl PRIVATE -fno-sanitize=all)
+  set_target_properties(perfcast-opencl PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+    LINK_DEPENDS "${exports}" SKIP_BUILD_RPATH ON)
+  add_dependencies(perfpredict perfcast-opencl)
+else()
+  message(STATUS "OpenCL's headers are missing, so perfpredict will run no OpenCL programs")
+endif()
+
 add_executable(perfcast-execute EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/benchmarks/execute.cpp")
 target_include_directories(perfcast-execute PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(perfcast-execute PRIVATE perfcast perfcast_clang perfcast_fmt)

@@ -17,7 +17,8 @@
 namespace perfcast {
 
 struct HostProgram {
-    /// A launch record for each source file, with its language, macros, include folders and options.
+    /// A launch record for each source file, with its language, macros, include folders and options. With
+    /// none, the first of `arguments` is an executable that uses OpenCL.
     std::vector<Json> files;
     std::vector<std::string> arguments;
     std::filesystem::path root;  ///< what relative paths start from. The program runs in the current folder

@@ -8,12 +8,14 @@
 
 #include "perfcast/capture.hpp"
 #include "perfcast/study.hpp"
+#include "perfcast/survey.hpp"
 
 namespace perfcast {
 
 /// One launch, on one device or several.
 std::string html_report(std::span<const Prediction> predictions);
 std::string html_report(std::span<const Comparison> comparisons);
+std::string html_report(std::span<const SurveyedKernel> kernels);
 std::string html_report(const Study& study);
 std::string html_report(std::span<const ProgramPrediction> programs);
 

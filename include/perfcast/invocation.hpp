@@ -15,6 +15,7 @@ struct NdRange {
     unsigned dimensions = 1;
     Size3 global{1, 1, 1};
     Size3 local{1, 1, 1};
+    Size3 offset{};  ///< of the global ids, for a kernel that was compiled with `Source::has_offset`
 
     [[nodiscard]] Size3 groups() const {
         const auto along = [this](std::size_t d) { return ((global[d] - 1) / local[d]) + 1; };

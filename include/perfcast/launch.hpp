@@ -44,6 +44,8 @@ struct Launch {
 
     /// The file that `code` stands for, as in an editor: its name, its language and its headers' folder.
     std::filesystem::path code_path;
+
+    std::vector<std::uint64_t> offset;  ///< where OpenCL's global ids start
 };
 
 /// Reads a launch record whose relative paths start from `root`. Measurements are not read.
@@ -60,6 +62,9 @@ Source load_source(const Launch& launch);
 
 /// Reads one to three sizes, such as "16M", "1e6", "64,64" or "1024x1024".
 std::vector<std::uint64_t> parse_sizes(std::string_view text);
+
+/// The same for a global offset, whose numbers may be 0.
+std::vector<std::uint64_t> parse_offset(const Json& value);
 
 /// Applies "n=16M", "tint=1,0,0,1", "plan.rounds=5", "rows=@rows.npy" or "name=JSON" to `launch.args`.
 void set_argument(Launch& launch, std::string_view assignment);

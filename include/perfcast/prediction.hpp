@@ -77,9 +77,10 @@ struct Finding {
     unsigned line = 0;  ///< 0 where it concerns the whole launch
     std::string code;   ///< the text of that line
     std::string message;
-    double share_pct = 0;  ///< roughly, of the time
-    std::string remedy;    ///< such as "coalesced"; empty where the estimate cannot remove the cause
-    double speedup = 0;    ///< by the estimate, with that remedy
+    double share_pct = 0;         ///< roughly, of the time
+    std::string remedy;           ///< such as "coalesced"; empty where the estimate cannot remove the cause
+    double speedup = 0;           ///< by the estimate, with that remedy
+    std::vector<unsigned> lines;  ///< all that have this cause, in order
 };
 
 /// What one line of the source costs.
@@ -111,7 +112,8 @@ struct Prediction {
     std::string device_name;
     std::vector<std::uint64_t> global;
     std::vector<std::uint64_t> local;
-    std::string compiler;  ///< what made the machine code, with its version
+    std::vector<std::uint64_t> offset;  ///< empty where the global ids start at 0
+    std::string compiler;               ///< what made the machine code, with its version
     std::string cache;
     std::string timer;
     double clock_mhz = 0;

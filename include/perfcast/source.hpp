@@ -27,6 +27,7 @@ struct Source {
     std::vector<std::filesystem::path> include_dirs;
     std::vector<std::string> options;
     std::vector<SourceFile> linked;  ///< each compiled alone, for the device functions that it defines
+    bool has_offset = false;         ///< OpenCL's global ids need not start at 0
 
     bool operator==(const Source&) const = default;
 };

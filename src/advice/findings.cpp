@@ -1,6 +1,7 @@
 // Picks out the source lines and launch choices that cost the most.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "advice/remedies.hpp"
 #include "emulate/code/code_profile.hpp"
@@ -37,11 +38,16 @@ public:
 
     std::vector<Finding> run() {
         for (const auto& [key, access] : accesses_by_line()) inspect(access.sum, access.traffic);
+        merge_repeats();
         inspect_reuse();
         inspect_waits();
         inspect_branches();
         inspect_launch();
         inspect_hot_lines();
+        std::erase_if(causes_,
+                      [](const Cause& cause) { return cause.finding.share_pct < 100 * least_share; });
+        for (Cause& cause : causes_)
+            cause.finding.share_pct = std::round(std::min(cause.finding.share_pct, 100.0));
         std::ranges::stable_sort(causes_, std::greater{},
                                  [](const Cause& cause) { return cause.finding.share_pct; });
         std::vector<Finding> findings;
@@ -65,13 +71,32 @@ private:
 
     void add(std::string kind, const SourceLocation& location, double share, std::string message,
              Remedy remedy = {}) {
-        if (!(share >= least_share)) return;
+        if (!(share > 0)) return;
         causes_.push_back({{.kind = std::move(kind),
                             .file = location.file,
                             .line = location.line,
                             .message = std::move(message),
-                            .share_pct = std::round(100 * std::min(share, 1.0))},
+                            .share_pct = 100 * share,
+                            .lines = std::vector(location.line > 0 ? 1U : 0U, location.line)},
                            std::move(remedy)});
+    }
+
+    /// Accesses with the same fault are one finding, whose remedy holds for all of them.
+    void merge_repeats() {
+        for (Cause& cause : std::exchange(causes_, {})) {
+            const auto first = std::ranges::find_if(causes_, [&](const Cause& other) {
+                return other.finding.message == cause.finding.message &&
+                       other.finding.file == cause.finding.file;
+            });
+            if (first == causes_.end()) {
+                causes_.push_back(std::move(cause));
+                continue;
+            }
+            first->finding.share_pct += cause.finding.share_pct;
+            std::vector<unsigned>& lines = first->finding.lines;
+            if (cause.finding.line > (lines.empty() ? 0 : lines.back())) lines.push_back(cause.finding.line);
+            first->remedy = remedy::both(std::move(first->remedy), std::move(cause.remedy));
+        }
     }
 
     [[nodiscard]] double compute_share() const {

@@ -247,6 +247,14 @@ Remedy remove_spills() {
             }};
 }
 
+Remedy both(Remedy first, Remedy second) {
+    if (!first.apply || !second.apply) return first;
+    return {first.name, [first = first.apply, second = std::move(second.apply)](Scenario& scenario) {
+                first(scenario);
+                second(scenario);
+            }};
+}
+
 }  // namespace remedy
 
 double time_with(const Remedy& remedy, Scenario scenario) {

@@ -34,6 +34,9 @@ Remedy use_all_sms();
 Remedy move_to_device();
 Remedy remove_spills();
 
+/// Two of one kind, at once.
+Remedy both(Remedy first, Remedy second);
+
 }  // namespace remedy
 
 double time_with(const Remedy& remedy, Scenario scenario);

@@ -111,7 +111,7 @@ std::vector<Outcome> predict_isolated(const std::vector<Launch>& launches, const
     const auto next = [&]() -> std::optional<Job> {
         if (sent == launches.size()) return std::nullopt;
         const Launch& launch = launches[sent];
-        std::string macros;
+        std::string macros = launch.sources.empty() ? "" : launch.sources.back().string();
         for (const auto& [name, body] : launch.defines) macros += body + ' ';
         return Job{.request = std::to_string(sent++),
                    .name = launch.sources.empty() ? "<code>" : launch.sources.back().string(),

@@ -66,11 +66,46 @@ private:
     std::vector<Json> kernels_;
 };
 
+/// Nothing shows which of an executable's results matter, so it may spend most of its time on them.
+capturing::Effort effort_for(const HostProgram& program, const CaptureOptions& options) {
+    constexpr double most_seconds = 1e8;
+    const capturing::Effort usual;
+    if (!program.files.empty()) return usual;
+    const double seconds = std::min(options.timeout.count(), most_seconds);
+    const auto effort = [](double time) { return static_cast<std::uint64_t>(time * 1e9); };
+    return {.kernel = std::max(usual.kernel, effort(seconds / 3)),
+            .program = effort(seconds > 0 ? seconds * 2 / 3 : most_seconds)};
+}
+
+std::string driver_for(const CaptureOptions& options) {
+    const std::filesystem::path driver =
+        capturing::runner_of(options).parent_path() / ".." / "lib" / capturing::driver_name;
+    if (!std::filesystem::exists(driver))
+        refuse(ErrorCode::file_error, "the OpenCL driver '{}' is missing; build or install it",
+               driver.string());
+    return std::filesystem::canonical(driver);
+}
+
+Error no_launches(const HostProgram& program, const Capture& capture) {
+    if (!program.files.empty())
+        return {ErrorCode::unknown_kernel,
+                "the program launched none of its libraries' kernels, and has no others"};
+    return {
+        ErrorCode::unknown_kernel,
+        capture.depends_on_device
+            ? fmt::format("the program launched no OpenCL kernel{}{}", capture.warnings.empty() ? "" : "; ",
+                          fmt::join(capture.warnings, "; "))
+            : "the program never called OpenCL; for CUDA, HIP or OpenMP, name its source files before `--`"};
+}
+
 }  // namespace
 
 Capture capture(const HostProgram& program, const std::string& device, const CaptureOptions& options) {
     if (options.data_folder.empty()) refuse(ErrorCode::bad_record, "a capture needs a folder for its data");
+    if (program.files.empty() && program.arguments.empty())
+        refuse(ErrorCode::bad_record, "a program needs its source files or the name of its executable");
     const ScratchFolder folder;
+    const capturing::Effort effort = effort_for(program, options);
     write_json({{"files", program.files},
                 {"root", program.root.string()},
                 {"arguments", program.arguments},
@@ -79,6 +114,9 @@ Capture capture(const HostProgram& program, const std::string& device, const Cap
                 {"follows_cache", options.follows_cache},
                 {"has_times", options.time_launches != nullptr && !options.first_launches},
                 {"step_budget", options.step_budget},
+                {"kernel_effort", effort.kernel},
+                {"program_effort", effort.program},
+                {"driver", program.files.empty() ? Json(driver_for(options)) : Json()},
                 {"data_folder", std::filesystem::absolute(options.data_folder).string()}},
                folder.path() / capturing::request_file);
     const capturing::SharedBoard board(folder.path());
@@ -92,7 +130,7 @@ Capture capture(const HostProgram& program, const std::string& device, const Cap
             board->groups[known++].time_us = time;
         board->known_times = known;
     };
-    result.failure = capturing::supervise(folder.path(), *board, options, give_times);
+    result.failure = capturing::supervise(folder.path(), *board, options, !program.files.empty(), give_times);
     result.depends_on_device = board->asked_about_device;
     result.has_refused_launch = board->has_refused_launch;
     result.most_cached_bytes = board->most_cached_bytes;
@@ -119,8 +157,9 @@ Capture capture(const HostProgram& program, const std::string& device, const Cap
                               journal.left_loop));
     }
     if (!result.launches.empty()) return result;
-    throw result.failure.value_or(Error(
-        ErrorCode::unknown_kernel, "the program launched none of its libraries' kernels, and has no others"));
+    if (result.failure && program.files.empty() && !result.warnings.empty())
+        refuse(result.failure->code(), "{}; {}", result.failure->what(), fmt::join(result.warnings, "; "));
+    throw result.failure.value_or(no_launches(program, result));
 }
 
 }  // namespace perfcast

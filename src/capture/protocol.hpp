@@ -15,12 +15,22 @@ namespace perfcast::capturing {
 inline constexpr const char* runner_name = "perfcast-host";
 
 /// {"files", "root", "arguments", "device", "first_launches", "follows_cache", "has_times", "step_budget",
-/// "data_folder"}
+/// "kernel_effort", "program_effort", "data_folder"}, and "driver" where the program is an executable
 inline constexpr const char* request_file = "request.json";
 
 /// A line for each of {"kernel": record}, {"launch": record}, {"warning": text}, {"omission": text},
 /// {"left_loop": place} and {"error": {...}}. Launches are numbered in their order.
 inline constexpr const char* journal_file = "journal.jsonl";
+
+/// The OpenCL driver, in the folder of libraries beside that of the programs.
+inline constexpr const char* driver_name = "libperfcast-opencl.so";
+
+/// What running kernels may take. It is in the emulator's effort, so that every machine captures the same,
+/// and that is about a core's nanoseconds.
+struct Effort {
+    std::uint64_t kernel = 8'000'000'000;
+    std::uint64_t program = 20'000'000'000;
+};
 
 inline constexpr std::size_t most_groups = 1U << 15U;
 
@@ -53,7 +63,7 @@ struct Board {
     std::atomic<std::uint64_t> launches;
     std::atomic<std::uint64_t> launches_before_wrong_read;  ///< when the host last read uncomputed results
 
-    std::atomic<bool> is_running;
+    std::atomic<bool> is_running;  ///< and not being compiled
     std::atomic<bool> has_refused_launch;
     std::atomic<bool> asked_about_device;
     std::atomic<bool> has_wrong_data;  ///< the host has data that a real run would not have given it

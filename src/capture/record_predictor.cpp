@@ -33,7 +33,7 @@ std::vector<const Outcome*> RecordPredictor::predict(std::span<const Json> recor
         for (const char* count : {"launches", "unlike_launches"}) record.erase(count);
         const auto [entry, is_new] = outcomes_.try_emplace(to_line(record));
         outcomes.push_back(&entry->second);
-        Json source = record.value("source", Json("<code>"));
+        Json source = record.value("source", record.value("code_path", Json("<code>")));
         if (source.is_array() && !source.empty()) source = Json(source.back());
         if (is_new) by_source.emplace(source.is_string() ? source.get<std::string>() : "<code>", &*entry);
     }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <fstream>
 #include <ostream>
+#include <utility>
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -67,11 +68,29 @@ private:
     std::size_t bytes_ = 0;
 };
 
+/// `process` and all that it has started, however indirectly.
+std::vector<pid_t> family_of(pid_t process) {
+    std::vector<pid_t> family{process};
+    for (std::size_t i = 0; i < family.size(); ++i) {
+        std::error_code gone;
+        std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", family[i]), gone);
+        for (; !gone && thread != std::filesystem::directory_iterator(); thread.increment(gone)) {
+            std::ifstream children(thread->path() / "children");
+            for (pid_t child = 0; children >> child;) family.push_back(child);
+        }
+    }
+    return family;
+}
+
 std::uint64_t resident_bytes(pid_t process) {
-    std::uint64_t mapped = 0;
-    std::uint64_t resident = 0;
-    std::ifstream(fmt::format("/proc/{}/statm", process)) >> mapped >> resident;
-    return resident * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    std::uint64_t pages = 0;
+    for (const pid_t member : family_of(process)) {
+        std::uint64_t mapped = 0;
+        std::uint64_t resident = 0;
+        std::ifstream(fmt::format("/proc/{}/statm", member)) >> mapped >> resident;
+        pages += resident;
+    }
+    return pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
 std::uint64_t default_memory_limit() {
@@ -95,7 +114,8 @@ public:
         const auto enforce_limits = [&] {
             if (!excess) excess = answer_program();
             if (!excess) excess = check_limits(child.process());
-            if (excess) kill(child.process(), SIGKILL);
+            if (!excess) return;
+            for (const pid_t member : family_of(child.process())) kill(member, SIGKILL);
         };
         const int status = child.wait([&](std::string_view text) { output_.take(text); }, enforce_limits);
         output_.finish();
@@ -110,6 +130,7 @@ private:
         const Clock::time_point asked = Clock::now();
         (*give_times_)();
         started_ += Clock::now() - asked;
+        checked_ += Clock::now() - asked;
         return std::nullopt;
     } catch (const Error& error) {
         return error;
@@ -117,7 +138,7 @@ private:
 
     std::optional<Error> check_limits(pid_t process) {
         if (Clock::now() - checked_ < std::chrono::milliseconds(tick_ms)) return std::nullopt;
-        checked_ = Clock::now();
+        const Clock::time_point before = std::exchange(checked_, Clock::now());
         if (resident_bytes(process) > memory_limit_) {
             return Error(
                 ErrorCode::limit_exceeded,
@@ -126,11 +147,12 @@ private:
                             format_bytes(static_cast<double>(memory_limit_))));
         }
         if (!board_->is_running) {
-            started_ = checked_;
-            if (checked_ - spawned_ < compile_limit) return std::nullopt;
+            started_ += checked_ - before;
+            if (checked_ - last_running_ < compile_limit) return std::nullopt;
             return Error(ErrorCode::limit_exceeded,
                          fmt::format("the program was still compiling after {} s", compile_limit.count()));
         }
+        last_running_ = checked_;
         const Seconds elapsed = checked_ - started_;
         const auto milliseconds = [](Seconds time) {
             return static_cast<std::uint64_t>(std::max(time.count(), 0.0) * 1000);
@@ -174,23 +196,27 @@ private:
     const std::function<void()>* give_times_;
     std::uint64_t memory_limit_;
     Output output_;
-    Clock::time_point spawned_ = Clock::now();
-    Clock::time_point started_ = spawned_;
-    Clock::time_point checked_ = spawned_;
+    Clock::time_point started_ = Clock::now();  ///< later by all the time that does not count
+    Clock::time_point checked_ = started_;
+    Clock::time_point last_running_ = started_;
 };
 
 }  // namespace
 
+std::filesystem::path runner_of(const CaptureOptions& options) {
+    return options.runner.empty() ? companion_program(runner_name) : options.runner;
+}
+
 std::optional<Error> supervise(const std::filesystem::path& folder, Board& board,
-                               const CaptureOptions& options, const std::function<void()>& give_times) {
-    const std::filesystem::path runner =
-        options.runner.empty() ? companion_program(runner_name) : options.runner;
+                               const CaptureOptions& options, bool is_source,
+                               const std::function<void()>& give_times) {
+    const std::filesystem::path runner = runner_of(options);
     if (access(runner.c_str(), X_OK) != 0)
         refuse(ErrorCode::file_error, "cannot start '{}', which runs programs; build or install it",
                runner.string());
     WatchedChild child([&] {
         // Programs written for large machines keep large arrays on the stack.
-        raise_limit(RLIMIT_STACK, 1ULL << 30U);
+        if (is_source) raise_limit(RLIMIT_STACK, 1ULL << 30U);
         become_program({runner, folder});
     });
     // Ctrl-C stops the program alone, so that what it has launched is still reported.

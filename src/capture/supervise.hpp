@@ -6,9 +6,12 @@
 
 namespace perfcast::capturing {
 
+std::filesystem::path runner_of(const CaptureOptions& options);
+
 /// Returns when the process has ended, with the reason unless that was a success.
 /// `give_times` is called while the program waits for predictions.
 std::optional<Error> supervise(const std::filesystem::path& folder, Board& board,
-                               const CaptureOptions& options, const std::function<void()>& give_times);
+                               const CaptureOptions& options, bool is_source,
+                               const std::function<void()>& give_times);
 
 }  // namespace perfcast::capturing

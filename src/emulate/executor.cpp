@@ -116,7 +116,11 @@ private:
 }  // namespace
 
 Executor::Executor(const Kernel& kernel) : program_(prepare(lower(kernel))) {
-    is_faithful_ = is_modelled(program_);
+    // What only prints leaves the results alone.
+    is_faithful_ = std::ranges::all_of(program_.unmodelled, [](const Unmodelled& each) {
+        return each.effect == frontend::Effect::clock ||
+               (each.effect == frontend::Effect::result && !each.is_used);
+    });
     for (Block& block : program_.blocks) {
         // Nothing observes these runs.
         std::erase_if(block.ops, [](const Op& op) { return op.code == Opcode::access; });

@@ -1,5 +1,7 @@
 #include "emulate/trial.hpp"
 
+#include <utility>
+
 #include "emulate/observe/reach.hpp"
 #include "emulate/run/interpreter.hpp"
 #include "perfcast/error.hpp"
@@ -24,15 +26,61 @@ bool run(Interpreter& interpreter, const Size3& group) {
     }
 }
 
+/// The first places in global memory that a group stores to.
+class StoredPlaces : public Observer {
+public:
+    void on_access(const Access& access) override {
+        constexpr std::size_t most_places = 8192;
+        if (access.site.kind != AccessKind::store || access.site.space != AddressSpace::global ||
+            places_.size() > most_places)
+            return;
+        access.lanes.mask.for_each([&](unsigned lane) { places_.push_back(access.addresses[lane]); });
+    }
+
+    /// In order, and once each. It then starts anew.
+    std::vector<Word> take() {
+        std::ranges::sort(places_);
+        places_.erase(std::ranges::unique(places_).begin(), places_.end());
+        return std::exchange(places_, {});
+    }
+
+private:
+    std::vector<Word> places_;
+};
+
+double overlap_with_neighbours(Interpreter& interpreter, StoredPlaces& stored, const Size3& group,
+                               std::uint64_t& steps) {
+    const std::vector<Word> own = stored.take();
+    double most = 0;
+    // One place is a flag or a total, which all groups may write.
+    for (std::size_t d = 0; d < 3 && own.size() > 1; ++d) {
+        if (group[d] == 0) continue;
+        Size3 neighbour = group;
+        --neighbour[d];
+        run(interpreter, neighbour);
+        steps += interpreter.state().budget.spent;
+        std::vector<Word> both;
+        std::ranges::set_intersection(own, stored.take(), std::back_inserter(both));
+        most = std::max(most, static_cast<double>(both.size()) / static_cast<double>(own.size()));
+    }
+    return most;
+}
+
 }  // namespace
 
 Trial try_middle_group(const Program& program, const Invocation& invocation) {
     Interpreter interpreter(program, invocation, step_budget);
     const Size3 groups = invocation.range.groups();
-    Trial trial{.ends = run(interpreter, {groups[0] / 2, groups[1] / 2, groups[2] / 2}),
-                .steps = interpreter.state().budget.spent};
+    const Size3 middle{groups[0] / 2, groups[1] / 2, groups[2] / 2};
+    StoredPlaces stored;
+    interpreter.watch_with({&stored});
+    Trial trial{.ends = run(interpreter, middle), .steps = interpreter.state().budget.spent};
     if (!trial.ends) return trial;
 
+    const auto items = static_cast<double>(invocation.range.group_size());
+    for (Index block = 0; block < program.blocks.size(); ++block)
+        trial.instructions +=
+            program.blocks[block].length * interpreter.tally().block(block)[Tally::lanes] / items;
     bool has_stores = false;
     for (const Site& site : program.sites) {
         const double lanes = interpreter.tally().block(site.block)[Tally::lanes];
@@ -42,8 +90,12 @@ Trial try_middle_group(const Program& program, const Invocation& invocation) {
         trial.stores |= is_result && lanes > 0;
         trial.site_share += lanes > 0 ? 1 / static_cast<double>(program.sites.size()) : 0;
         trial.accesses += lanes;
+        if (site.space != AddressSpace::local && site.space != AddressSpace::private_ &&
+            site.address_sources.other_lanes)
+            trial.working_share = std::max(trial.working_share, std::min(lanes / items, 1.0));
     }
     trial.stores |= !has_stores;
+    trial.overlap = overlap_with_neighbours(interpreter, stored, middle, trial.steps);
     return trial;
 }
 

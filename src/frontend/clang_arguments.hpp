@@ -17,6 +17,7 @@ struct ClangArguments {
     std::vector<std::string> arguments;     ///< for cc1, without the input
     std::vector<std::string> user_options;  ///< a word each
     bool names_version = false;             ///< the user gave -cl-std
+    bool is_cxx = false;                    ///< C++ for OpenCL
     bool optimise = true;
     unsigned max_registers = 0;
     Diagnostics warnings;

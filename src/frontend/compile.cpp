@@ -9,6 +9,7 @@
 #include "frontend/origins.hpp"
 #include "frontend/run_clang.hpp"
 #include "frontend/unit.hpp"
+#include "launch/host_code.hpp"
 #include "launch/language.hpp"
 #include "support/text.hpp"
 
@@ -31,6 +32,7 @@ Unit parse_opencl(const Source& source, const Target& target) {
         if (llvm::is_contained(clang.user_options, option))
             unit.module->ir->addModuleFlag(llvm::Module::Override, flag, 1);
     }
+    if (source.has_offset) unit.module->ir->addModuleFlag(llvm::Module::Override, has_offset, 1);
     for (Signature& kernel : unit.kernels) kernel.bounds.max_registers = clang.max_registers;
     if (parsed.needs_version_2)
         unit.assumptions.emplace_back("-cl-std=CL2.0, since the source is not valid OpenCL C 1.2");
@@ -51,6 +53,8 @@ Unit parse_language(const Source& source, const Target& target, const Wanted& wa
 
 Unit parse_unit(const Source& source, const Target& target, const Wanted& wanted) {
     if (source.files.empty()) refuse(ErrorCode::bad_record, "there is no source to compile");
+    if (source.language == Language::opencl || source.language == Language::openmp)
+        refuse_opencl_host(source.files.back());
     Unit unit = parse_language(source, target, wanted);
     unit.language = source.language;
     unit.target = target;

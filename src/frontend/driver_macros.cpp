@@ -65,6 +65,11 @@ constexpr auto driver_macros = std::to_array<Macro>({
     {"cl_khr_subgroup_extended_types", Origin::builtins, 0},
     {"cl_khr_subgroup_non_uniform_vote", Origin::builtins, 0},
     {"cl_khr_subgroup_non_uniform_arithmetic", Origin::builtins, 0},
+    {"cl_khr_integer_dot_product", Origin::builtins, 0},
+    {"__opencl_c_integer_dot_product_input_4x8bit", Origin::builtins, 0},
+    {"__opencl_c_integer_dot_product_input_4x8bit_packed", Origin::builtins, 0},
+    {"cl_amd_media_ops", Origin::extension, amd_driver},
+    {"cl_amd_media_ops2", Origin::extension, amd_driver},
     {"__opencl_c_work_group_collective_functions", Origin::extension, amd_driver | cpu_driver},
     {"__opencl_c_atomic_scope_device", Origin::extension, amd_driver | cpu_driver},
     {"__opencl_c_atomic_scope_all_devices", Origin::extension, amd_driver | cpu_driver},
@@ -134,6 +139,15 @@ std::vector<std::string> driver_arguments(const Target& target) {
     }
     arguments.push_back(fmt::format("-cl-ext=+{}", fmt::join(extensions, ",+")));
     return arguments;
+}
+
+std::vector<std::string> driver_features(const Target& target) {
+    std::vector<std::string> names;
+    for (const auto& [name, origin, drivers] : driver_macros) {
+        if (origin != Origin::target && (drivers & driver_of(target)) != 0 && !name.starts_with("cl_clang"))
+            names.emplace_back(name);
+    }
+    return names;
 }
 
 void hide_absent_macros(clang::CompilerInstance& clang, const Source& source) {

@@ -112,7 +112,8 @@ llvm::CallInst* GpuBuilder::call(Intrinsic intrinsic, llvm::Type* result, llvm::
 }
 
 Value* GpuBuilder::query(Query what, unsigned dimension) {
-    const bool is_id = what == Query::global_id || what == Query::local_id || what == Query::group_id;
+    const bool is_id = what == Query::global_id || what == Query::local_id || what == Query::group_id ||
+                       what == Query::global_offset;
     const bool is_local =
         what == Query::local_id || what == Query::local_size || what == Query::enqueued_local_size;
     llvm::CallInst* value = call(Intrinsic::query, getInt64Ty(), {}, choose(what, dimension));

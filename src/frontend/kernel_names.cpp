@@ -1,6 +1,7 @@
 // Finds the kernel that a name means.
 #include <algorithm>
 
+#include "frontend/missing_names.hpp"
 #include "frontend/unit.hpp"
 #include "launch/language.hpp"
 #include "support/text.hpp"
@@ -93,8 +94,8 @@ const Signature& pick_kernel(const Unit& unit, const Wanted& wanted) {
         refuse(ErrorCode::unknown_kernel, "{} defines no kernel, only functions for others to call",
                unit.file);
     if (names.empty())
-        refuse(ErrorCode::unknown_kernel, "{} defines no kernel; is one behind an #if that needs -D?",
-               unit.file);
+        refuse(ErrorCode::unknown_kernel, "{} defines no kernel{}", unit.file,
+               explain_hidden_kernels(unit.files));
     refuse(ErrorCode::unknown_kernel, "{} has no kernel '{}'; it has {}.{}", holder_of(unit, all),
            excerpt(wanted.name), listing(names), suggestion(wanted.name, names));
 }

@@ -45,6 +45,9 @@ inline constexpr const char* declared_by_user = "perfcast-declared-by-user";
 /// The flag of a module whose loads from global memory go straight to L2.
 inline constexpr const char* loads_bypass_l1 = "perfcast-loads-bypass-l1";
 
+/// The flag of an OpenCL module whose launches have a global offset.
+inline constexpr const char* has_offset = "perfcast-has-offset";
+
 template <typename Kind>
 std::vector<Kind*> all_of_kind(llvm::Function& function) {
     std::vector<Kind*> found;

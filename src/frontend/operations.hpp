@@ -14,6 +14,7 @@ enum class Query : std::uint8_t {
     enqueued_local_size,
     group_count,
     dimensions,
+    global_offset,  ///< which `global_id` leaves out
 };
 
 enum class Scope : std::uint8_t { warp, group };

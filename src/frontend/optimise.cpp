@@ -29,6 +29,7 @@
 #include "frontend/address_space_aliases.hpp"
 #include "frontend/array_overruns.hpp"
 #include "frontend/clang_arguments.hpp"
+#include "frontend/compiled/vendor_calls.hpp"
 #include "frontend/cxx/builtins.hpp"
 #include "frontend/cxx/entry.hpp"
 #include "frontend/cxx/textures.hpp"
@@ -148,6 +149,9 @@ Diagnostics flatten(Module& module, Signature& signature, const Unit& unit, Pass
     const unsigned warp_size = unit.compiled_for.warp_size;
     isolate_kernel(module);
     passes.on_module(llvm::GlobalDCEPass());
+    if (unit.language == Language::opencl && unit.compiled_for.vendor == Vendor::amd) {
+        for (llvm::Function& function : *module.ir) compiled::expand_vendor_calls(function, warp_size);
+    }
     expand_calls(*module.ir, unit.compiled_for, unit.language);
     if (warp_size < unit.target.warp_size) split_wavefronts(*module.ir, warp_size, unit.target.warp_size);
     if (unit.language != Language::opencl) {

@@ -14,6 +14,7 @@
 #include "frontend/driver_macros.hpp"
 #include "frontend/expansion_limit.hpp"
 #include "frontend/given_macros.hpp"
+#include "frontend/missing_names.hpp"
 #include "frontend/signature_reader.hpp"
 #include "frontend/source_file_system.hpp"
 #include "support/confinement.hpp"
@@ -27,8 +28,6 @@ std::string_view advice_for(unsigned diagnostic) {
     case clang::diag::err_pp_file_not_found:
         return is_confined() ? "; add its folder with -I, and to the server's roots"
                              : "; add its folder with -I";
-    case clang::diag::err_undeclared_var_use:
-    case clang::diag::err_unknown_typename: return "; if the host defines it, pass it with -D";
     case clang::diag::err_asm_invalid_output_constraint:
     case clang::diag::err_asm_invalid_input_constraint:
         return "; is this assembly for another vendor's device?";
@@ -36,10 +35,10 @@ std::string_view advice_for(unsigned diagnostic) {
     }
 }
 
-std::string diagnostic_text(const clang::Diagnostic& diagnostic) {
+std::string diagnostic_text(const clang::Diagnostic& diagnostic, std::string_view advice) {
     llvm::SmallString<200> text;
     diagnostic.FormatDiagnostic(text);
-    std::string message = fmt::format("{}{}", excerpt(text.str(), 400), advice_for(diagnostic.getID()));
+    std::string message = fmt::format("{}{}", excerpt(text.str(), 400), advice);
     if (!diagnostic.hasSourceManager() || diagnostic.getLocation().isInvalid()) return message;
 
     const clang::SourceManager& sources = diagnostic.getSourceManager();
@@ -59,6 +58,24 @@ std::string file_of(const clang::Diagnostic& diagnostic) {
     return place.isValid() ? place.getFilename() : "";
 }
 
+/// Of an error which says that nothing declares the name at its place.
+std::optional<Undeclared> undeclared_name(const clang::Diagnostic& diagnostic,
+                                          const clang::LangOptions& language) {
+    namespace diag = clang::diag;
+    const unsigned id = diagnostic.getID();
+    const bool is_slip =
+        id == diag::err_undeclared_var_use_suggest || id == diag::err_unknown_typename_suggest;
+    if (!is_slip && id != diag::err_undeclared_var_use && id != diag::err_unknown_typename)
+        return std::nullopt;
+    if (diagnostic.getLocation().isInvalid()) return std::nullopt;
+    const clang::SourceManager& sources = diagnostic.getSourceManager();
+    llvm::SmallString<32> buffer;
+    return Undeclared{.name = clang::Lexer::getSpelling(sources.getSpellingLoc(diagnostic.getLocation()),
+                                                        buffer, sources, language)
+                                  .str(),
+                      .resembles_another = is_slip};
+}
+
 /// Keeps the first errors, since the rest mostly follow from them.
 class FirstErrors : public clang::DiagnosticConsumer {
 public:
@@ -68,14 +85,21 @@ public:
                           const clang::Diagnostic& diagnostic) override {
         DiagnosticConsumer::HandleDiagnostic(level, diagnostic);
         if (level < clang::DiagnosticsEngine::Error) return;
+        const std::optional<Undeclared> name = undeclared_name(diagnostic, clang_->getLangOpts());
+        if (name) run_->undeclared.push_back(*name);
+        // OpenCL's names are explained all together, afterwards.
+        const std::string_view advice = name && !clang_->getLangOpts().OpenCL && looks_like_macro(*name)
+                                            ? "; if the build defines it, pass it with -D"
+                                            : advice_for(diagnostic.getID());
         if (run_->first_error.empty()) {
-            run_->first_error = diagnostic_text(diagnostic);
+            run_->is_first_error_undeclared = name.has_value();
+            run_->first_error = diagnostic_text(diagnostic, advice);
             run_->first_error_file = file_of(diagnostic);
             run_->is_first_error_undeduced =
                 diagnostic.getID() == clang::diag::err_auto_var_deduction_failure;
         }
         if (run_->first_device_error.empty() && is_in_device_code())
-            run_->first_device_error = diagnostic_text(diagnostic);
+            run_->first_device_error = diagnostic_text(diagnostic, advice);
     }
 
 private:
@@ -91,16 +115,22 @@ private:
 };
 
 /// Clang declares all of a built-in's overloads anew at each call, which takes gigabytes over generated code.
-/// This keeps the declarations of the names that are used often.
+/// This keeps the declarations of the names that are used often. Clang also declares none once the source has
+/// an overload of its own, so `for_overloads` declares them before that.
 class BuiltinKeeper {
 public:
-    explicit BuiltinKeeper(clang::CompilerInstance& clang) : clang_(&clang) {}
+    BuiltinKeeper(clang::CompilerInstance& clang, bool for_overloads)
+        : clang_(&clang), for_overloads_(for_overloads) {}
 
     void operator()(const clang::Token& token) {
         constexpr unsigned often = 32;
         clang::IdentifierInfo* name =
             std::exchange(previous_, token.is(clang::tok::identifier) ? token.getIdentifierInfo() : nullptr);
-        if (name == nullptr || token.isNot(clang::tok::l_paren) || ++calls_[name] != often) return;
+        if (previous_ != nullptr && previous_->getName().contains("overloadable")) is_overloading_ = true;
+        if (token.isOneOf(clang::tok::semi, clang::tok::l_brace)) is_overloading_ = false;
+        if (name == nullptr || token.isNot(clang::tok::l_paren)) return;
+        const bool may_overload = for_overloads_ && (is_overloading_ || clang_->getLangOpts().CPlusPlus);
+        if (++calls_[name] != often && !may_overload) return;
         clang::Sema& sema = clang_->getSema();
         if (sema.IdResolver.begin(name) != sema.IdResolver.end()) return;
         clang::LookupResult found(sema, name, token.getLocation(), clang::Sema::LookupOrdinaryName);
@@ -113,6 +143,8 @@ public:
 
 private:
     clang::CompilerInstance* clang_;
+    bool for_overloads_;
+    bool is_overloading_ = false;
     clang::IdentifierInfo* previous_ = nullptr;
     llvm::DenseMap<clang::IdentifierInfo*, unsigned> calls_;
 };
@@ -150,7 +182,7 @@ private:
 };
 
 ClangRun run(const Source& source, const std::vector<std::string>& arguments, clang::FrontendAction& action,
-             bool keeps_builtins, const TokenWatcher& watcher = nullptr) {
+             const std::function<TokenWatcher(clang::CompilerInstance&)>& make_watcher) {
     ClangRun result;
     const std::string main_file = main_file_path();
     std::vector<const char*> words;
@@ -166,7 +198,7 @@ ClangRun run(const Source& source, const std::vector<std::string>& arguments, cl
         // Again, now that the options for diagnostics are known.
         clang.createDiagnostics(&errors, /*ShouldOwnClient=*/false);
         clang.createFileManager();
-        limit_expansion(clang, keeps_builtins ? TokenWatcher(BuiltinKeeper(clang)) : watcher);
+        limit_expansion(clang, make_watcher(clang));
         watch_given_macros(clang, source, result.warnings);
         hide_absent_macros(clang, source);
         clang.ExecuteAction(action);
@@ -175,31 +207,47 @@ ClangRun run(const Source& source, const std::vector<std::string>& arguments, cl
     return result;
 }
 
-ParsedSource emit_ir(const Source& source, const std::vector<std::string>& arguments) {
+ParsedSource emit_ir(const Source& source, const std::vector<std::string>& arguments, bool for_overloads) {
     ParsedSource result;
     EmitIr action(result);
-    result.run = run(source, arguments, action, /*keeps_builtins=*/true);
+    result.run = run(source, arguments, action,
+                     [&](clang::CompilerInstance& clang) { return BuiltinKeeper(clang, for_overloads); });
     return result;
+}
+
+ParsedSource emit_ir(const Source& source, const std::vector<std::string>& arguments,
+                     const ClangArguments& clang) {
+    ParsedSource result = emit_ir(source, arguments, /*for_overloads=*/clang.is_cxx);
+    const auto overloads = [](const SourceFile& file) {
+        return file.text.find("overloadable") != std::string::npos;
+    };
+    if (result.run.error_count == 0 ||
+        (llvm::none_of(source.files, overloads) && llvm::none_of(result.run.headers, overloads)))
+        return result;
+    ParsedSource again = emit_ir(source, arguments, /*for_overloads=*/true);
+    return again.run.error_count < result.run.error_count ? again : result;
 }
 
 }  // namespace
 
 ClangRun run_action(const Source& source, const std::vector<std::string>& arguments,
                     clang::FrontendAction& action, const TokenWatcher& watcher) {
-    return run(source, arguments, action, /*keeps_builtins=*/false, watcher);
+    return run(source, arguments, action, [&](clang::CompilerInstance& /*clang*/) { return watcher; });
 }
 
 ParsedSource parse(const Source& source, const ClangArguments& clang) {
-    ParsedSource result = emit_ir(source, clang.arguments);
+    std::vector<std::string> arguments = clang.arguments;
+    ParsedSource result = emit_ir(source, arguments, clang);
     if (result.run.error_count > 0 && !clang.names_version) {
-        std::vector<std::string> arguments = clang.arguments;
         arguments.emplace_back(version_2_option);
-        ParsedSource newer = emit_ir(source, arguments);
+        ParsedSource newer = emit_ir(source, arguments, clang);
         if (newer.run.error_count < result.run.error_count) result = std::move(newer);
         result.needs_version_2 = true;
     }
-    if (result.run.error_count > 0 || !result.module->ir)
-        throw Error(ErrorCode::compile_error, result.run.first_error);
+    if (result.run.error_count > 0 || !result.module->ir) {
+        throw Error(ErrorCode::compile_error,
+                    result.run.first_error + explain_missing_names(source, arguments, result.run));
+    }
     return result;
 }
 

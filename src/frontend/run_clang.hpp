@@ -16,6 +16,11 @@ class FrontendAction;
 
 namespace perfcast::frontend {
 
+struct Undeclared {
+    std::string name;
+    bool resembles_another = false;  ///< Clang takes it for a slip
+};
+
 struct ClangRun {
     std::vector<SourceFile> headers;
     Diagnostics warnings;
@@ -24,6 +29,8 @@ struct ClangRun {
     std::string first_error_file;
     bool is_first_error_undeduced = false;  ///< it is that an `auto` variable has no type
     std::string first_device_error;         ///< the same of those within a kernel or a device function
+    bool is_first_error_undeclared = false;
+    std::vector<Undeclared> undeclared;
 };
 
 /// `watcher` sees the tokens that the parser does.

@@ -52,11 +52,11 @@ std::optional<Size3> size_attribute(const clang::FunctionDecl& kernel) {
     return Size3{side(size->getXDim()), side(size->getYDim()), side(size->getZDim())};
 }
 
-}  // namespace
-
-std::vector<Signature> read_signatures(const clang::ASTContext& context) {
-    std::vector<Signature> signatures;
-    for (const clang::Decl* declaration : context.getTranslationUnitDecl()->decls()) {
+void add_signatures(const clang::DeclContext& scope, std::vector<Signature>& signatures) {
+    const clang::ASTContext& context = scope.getParentASTContext();
+    for (const clang::Decl* declaration : scope.decls()) {
+        if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl>(declaration))
+            add_signatures(*llvm::cast<clang::DeclContext>(declaration), signatures);
         const auto* kernel = llvm::dyn_cast<clang::FunctionDecl>(declaration);
         if (kernel == nullptr || !kernel->hasAttr<clang::DeviceKernelAttr>() ||
             !kernel->doesThisDeclarationHaveABody())
@@ -71,6 +71,13 @@ std::vector<Signature> read_signatures(const clang::ASTContext& context) {
         }
         signatures.push_back(std::move(signature));
     }
+}
+
+}  // namespace
+
+std::vector<Signature> read_signatures(const clang::ASTContext& context) {
+    std::vector<Signature> signatures;
+    add_signatures(*context.getTranslationUnitDecl(), signatures);
     return signatures;
 }
 

@@ -21,6 +21,8 @@ void write_value(const DataType& type, const Json& value, const std::string& pat
 
 std::uint64_t read_address(const Json& value, std::string_view name);
 
+/// What `value` says of the struct that a pointer points to, and not of the buffer.
+Json struct_fields(const Parameter& parameter, const Json& value);
 Argument bind_buffer(const Parameter& parameter, const Json& value, const std::filesystem::path& root);
 Argument bind_sampler(const Parameter& parameter, const Json& value);
 

@@ -11,6 +11,9 @@ namespace perfcast {
 namespace {
 
 constexpr std::uint64_t max_buffer_bytes = 1ULL << 46U;
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): such short strings allocate nothing.
+const std::initializer_list<std::string> buffer_fields{"count", "fill",   "min",     "max", "step",
+                                                       "file",  "values", "address", "host"};
 
 std::vector<std::byte> copy_bytes(std::string_view data) {
     const auto bytes = std::as_bytes(std::span(data));
@@ -96,14 +99,46 @@ void fit_variable(const Parameter& parameter, const Json& value, Argument& argum
     argument.fill = {.kind = Fill::Kind::constant};
 }
 
+/// Every element has these fields, and zeros in the others.
+Argument bind_fields(const Parameter& parameter, Json value, const Json& fields,
+                     const std::filesystem::path& root) {
+    for (const auto& [name, field] : fields.items()) value.erase(name);
+    value.erase("fields");
+    for (const char* contents : {"values", "file", "fill"}) {
+        if (value.contains(contents))
+            refuse(bad_argument, "buffer '{}' has both fields and '{}'; keep one", parameter.name, contents);
+    }
+    Argument argument = bind_buffer(parameter, value, root);
+    argument.bytes.assign(parameter.type.size, std::byte{0});
+    write_value(parameter.type, fields, parameter.name, argument.bytes.data());
+    argument.fill = {.kind = Fill::Kind::repeat};
+    argument.is_synthetic = false;
+    return argument;
+}
+
 }  // namespace
 
+Json struct_fields(const Parameter& parameter, const Json& value) {
+    Json fields = Json::object();
+    if (parameter.type.shape != DataType::Shape::record || !value.is_object()) return fields;
+    for (const auto& [name, field] : value.items()) {
+        if (name == "fields" && field.is_object()) {
+            fields.update(field);
+        } else if (std::ranges::count(buffer_fields, name) == 0) {
+            fields[name] = field;
+        }
+    }
+    return fields;
+}
+
 Argument bind_buffer(const Parameter& parameter, const Json& value, const std::filesystem::path& root) {
+    if (value.is_string() && to_lower(value.get<std::string>()) == "null" && !parameter.fixed_bytes)
+        return bind_buffer(parameter, {{"address", 0}}, root);
+    if (const Json fields = struct_fields(parameter, value); !fields.empty())
+        return bind_fields(parameter, value, fields, root);
     if (value.is_array() || (parameter.fixed_bytes == parameter.type.size && to_number(value)))
         return bind_buffer(parameter, {{"values", value}}, root);
-    check_fields(parameter, value,
-                 {"count", "fill", "min", "max", "step", "file", "values", "address", "host"},
-                 R"({"count": 4096})");
+    check_fields(parameter, value, buffer_fields, R"({"count": 4096})");
     if (value.contains("values") && value.contains("file")) {
         refuse(bad_argument, "buffer '{}' has both 'values' and 'file'; keep one", parameter.name);
     }

@@ -1,5 +1,6 @@
 #include "launch/given_argument.hpp"
 
+#include "launch/argument_fields.hpp"
 #include "launch/arguments.hpp"
 #include "launch/value_json.hpp"
 #include "support/numbers.hpp"
@@ -47,6 +48,7 @@ GivenArgument read_argument(const Parameter& parameter, Json value, const Launch
     if (parameter.kind == Parameter::Kind::image && !value.is_null())
         given.image = read_image(parameter, value, launch.root);
     if (parameter.kind != Parameter::Kind::buffer) return given;
+    given.fields = struct_fields(parameter, value);
     const bool is_random = given.argument.fill.kind == Fill::Kind::random;
     const bool is_iota = given.argument.fill.kind == Fill::Kind::iota;
     for (const auto& [field, is_used] :
@@ -57,6 +59,16 @@ GivenArgument read_argument(const Parameter& parameter, Json value, const Launch
 }
 
 }  // namespace
+
+std::vector<GivenScalar> scalars_in(const Parameter& buffer, const Json& fields, std::uint64_t bytes) {
+    std::vector<GivenScalar> scalars;
+    const bool is_struct = buffer.type.shape == DataType::Shape::record;
+    for (std::uint64_t i = 0; i * buffer.type.size < bytes; ++i) {
+        find_scalars(buffer.type, is_struct ? fields : Json(), i * buffer.type.size,
+                     is_struct && i == 0 ? buffer.name : fmt::format("{}[{}]", buffer.name, i), scalars);
+    }
+    return scalars;
+}
 
 std::vector<GivenArgument> read_arguments(const Signature& signature, const Launch& launch) {
     std::vector<GivenArgument> all;

@@ -36,7 +36,11 @@ struct GivenArgument {
     std::vector<std::string> unused_fields;  ///< those that mean nothing to its kind of fill
     GivenImage image;
     std::vector<GivenScalar> scalars;
+    Json fields;  ///< of the struct that it points to
 };
+
+/// Those of the elements that a buffer's first `bytes` lie in.
+std::vector<GivenScalar> scalars_in(const Parameter& buffer, const Json& fields, std::uint64_t bytes);
 
 /// In parameter order. Throws `Error` for one that does not fit the kernel.
 std::vector<GivenArgument> read_arguments(const Signature& signature, const Launch& launch);

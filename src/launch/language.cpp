@@ -16,7 +16,7 @@ Language guess_language(const Source& source) {
     }
     const std::vector<SourceFile>& files = source.files;
     const std::string extension = to_lower(std::filesystem::path(files.back().name).extension().string());
-    if (extension == ".cl") return Language::opencl;
+    if (extension == ".cl" || extension == ".clcpp") return Language::opencl;
     if (extension == ".hip") return Language::hip;
     if (extension == ".ptx") return Language::ptx;
     if (extension == ".ll" || extension == ".bc" || is_bitcode(files.back().text)) return Language::llvm;

@@ -90,7 +90,13 @@ void read_field(LaunchDraft& draft, const std::string& field, const Json& value)
     }
 }
 
-/// `symbol` and `uncertain` are also carried along, and a record may have its own use for those names.
+bool holds_numbers(const Json& value) {
+    return value.is_array() ? !value.empty() && std::ranges::all_of(value, holds_numbers)
+                            : to_number(value).has_value();
+}
+
+/// `symbol`, `uncertain` and `offset` are also carried along, and a record may have its own use for those
+/// names.
 void read_captured_field(Launch& launch, const std::string& field, const Json& value) {
     if (field == "linked_sources") {
         launch.linked_sources = texts_of<std::filesystem::path>(value, field);
@@ -101,6 +107,8 @@ void read_captured_field(Launch& launch, const std::string& field, const Json& v
         launch.symbol = value;
     } else if (field == "uncertain" && value.is_array() && std::ranges::all_of(value, &Json::is_string)) {
         launch.uncertainties = value;
+    } else if (field == "offset" && holds_numbers(value)) {
+        launch.offset = parse_offset(value);
     }
 }
 
@@ -156,6 +164,7 @@ Json to_record(const LaunchDraft& draft) {
                 {"kernel", launch.kernel},
                 {"global", own.global},
                 {"local", own.local},
+                {"offset", launch.offset},
                 {"defines", launch.defines},
                 {"include_dirs", launch.include_dirs},
                 {"options", launch.options},
@@ -187,6 +196,9 @@ Diagnostics suspect_fields(const Launch& launch) {
     Diagnostics warnings;
     for (const auto& [field, value] : launch.extra.items()) {
         if (field == "defined_at") continue;  // A capture writes it.
+        if (field == "offset" && launch.offset.empty() && !value.is_null())
+            warnings.push_back({Diagnostic::Kind::ignored_input,
+                                "the field 'offset' has no effect; give a number for each dimension"});
         if ((field == "grid" && launch.global.empty()) || (field == "block" && launch.local.empty())) {
             warnings.push_back(
                 {Diagnostic::Kind::ignored_input,

@@ -35,6 +35,16 @@ bool is_word_letter(char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
+std::vector<std::string_view> words_in(std::string_view code) {
+    std::vector<std::string_view> words;
+    while (!code.empty()) {
+        const std::string_view word(code.begin(), std::ranges::find_if_not(code, is_word_letter));
+        if (!word.empty() && (word.front() < '0' || word.front() > '9')) words.push_back(word);
+        code.remove_prefix(word.empty() ? piece_length(code) : word.size());
+    }
+    return words;
+}
+
 std::size_t until_unescaped(std::string_view text, std::string_view ends) {
     std::size_t at = 1;
     while (at < text.size() && ends.find(text[at]) == std::string_view::npos) at += text[at] == '\\' ? 2 : 1;

@@ -10,6 +10,9 @@ namespace perfcast {
 
 bool is_word_letter(char letter);
 
+/// Its names and keywords, in order.
+std::vector<std::string_view> words_in(std::string_view code);
+
 /// The length up to the first of `ends`, after the first letter, that no backslash escapes.
 std::size_t until_unescaped(std::string_view text, std::string_view ends);
 

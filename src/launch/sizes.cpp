@@ -43,6 +43,25 @@ std::vector<std::uint64_t> parse_sizes(std::string_view text) {
     return sizes_of(Json(text), "a size");
 }
 
+std::vector<std::uint64_t> parse_offset(const Json& value) {
+    if (value.is_string()) {
+        const auto& text = value.get_ref<const std::string&>();
+        if (to_lower(trim(text)).starts_with("0x"))
+            refuse(
+                ErrorCode::invalid_launch,
+                "the global offset '{}' may be one number or several; write decimal numbers between commas",
+                excerpt(text));
+        return parse_offset(split_sizes(text));
+    }
+    if (!value.is_array()) return parse_offset(Json::array({value}));
+    if (value.empty() || value.size() > 3)
+        refuse(ErrorCode::invalid_launch, "the global offset has {} numbers; give 1 to 3", value.size());
+    std::vector<std::uint64_t> offset;
+    for (const Json& each : value)
+        offset.push_back(to_count(each, "the global offset", 0, ErrorCode::invalid_launch));
+    return offset;
+}
+
 std::string global_size_of(std::string_view grid, std::string_view block) {
     std::vector<std::string> groups = sides_of(grid);
     std::vector<std::string> items = sides_of(block.empty() ? "local_x, local_y, local_z" : block);

@@ -3,6 +3,7 @@
 
 #include "launch/bitcode.hpp"
 #include "launch/compiler_flags.hpp"
+#include "launch/host_code.hpp"
 #include "launch/language.hpp"
 #include "perfcast/flags.hpp"
 #include "support/files.hpp"
@@ -59,7 +60,19 @@ Source load_source(const Launch& launch) {
         source.linked.push_back(read_source(launch.root, name));
         search((launch.root / name).parent_path());
     }
-    source.language = launch.language ? *launch.language : guess_language(source);
+    bool is_wrapped = false;
+    for (SourceFile& file : source.files) {
+        if (launch.language.value_or(Language::opencl) != Language::opencl) break;
+        if (auto kernels = opencl_in_raw_strings(file, /*even_in_host=*/launch.language.has_value())) {
+            file.text = std::move(*kernels);
+            is_wrapped = true;
+        }
+    }
+    source.language = launch.language ? *launch.language
+                      : is_wrapped    ? Language::opencl
+                                      : guess_language(source);
+    source.has_offset = source.language == Language::opencl &&
+                        std::ranges::any_of(launch.offset, [](std::uint64_t first) { return first > 0; });
     return source;
 }
 

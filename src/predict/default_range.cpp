@@ -1,6 +1,7 @@
 // Chooses and checks the global and local sizes.
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "launch/language.hpp"
 #include "predict/defaults.hpp"
@@ -20,6 +21,7 @@ constexpr std::array<Size3, 4> light_global{{{1, 1, 1}, {1U << 24U, 1, 1}, {4096
 constexpr std::array<Size3, 4> usual_local{{{1, 1, 1}, {256, 1, 1}, {16, 16, 1}, {16, 4, 4}}};
 /// For a kernel in which each work-item loops over as many elements as there are work-items.
 constexpr std::uint64_t quadratic_global = 16384;
+constexpr std::uint64_t deepest_nvidia_group = 64;
 constexpr double most_work_items = 0x1p62;
 
 Size3 padded(const std::vector<std::uint64_t>& sizes) {
@@ -50,6 +52,12 @@ Size3 choose_local(const Launch& launch, const NdRange& range, const Usage& usag
     Size3 local = range.local;
     const Size3 global = padded(launch.global);
     if (global[1] * global[2] == 1 && !launch.global.empty()) local = usual_local[1];
+    // The first dimension that has work-items gets those that the others do without.
+    const std::size_t first = usage.local_limit[0] > 1 ? 0 : usage.local_limit[1] > 1 ? 1 : 2;
+    for (std::size_t d = 0; d < 3; ++d) {
+        if (d != first && usage.local_limit[d] == 1) local[first] *= std::exchange(local[d], 1);
+    }
+    local[2] = std::min(local[2], deepest_nvidia_group);
     for (std::size_t d = 0; d < 3; ++d) {
         local[d] = std::min(local[d], std::bit_floor(usage.local_limit[d]));
         if (!launch.global.empty()) local[d] = fitting_side(local[d], global[d]);
@@ -73,6 +81,16 @@ Size3 choose_global(const NdRange& range, const Usage& usage, const KnownScalars
             const double size = static_cast<double>(range.global[*use.dimension]) * given->second / use.value;
             wanted[*use.dimension] = std::max(wanted[*use.dimension].value_or(0), size);
         }
+    }
+    for (const auto& [scalar, use] : usage.scalars) {
+        const auto given = known.find(scalar);
+        if (given == known.end() || use.role != Role::pitch || !use.dimension || given->second < 1) continue;
+        std::optional<double>& along = wanted[*use.dimension];
+        if (!along) along = static_cast<double>(range.global[*use.dimension]) * given->second / use.value;
+        // One size serves both sides of a square.
+        if (std::optional<double>& across = wanted[*use.dimension == 0 ? 1 : 0];
+            range.dimensions == 2 && !across && use.bounds_loop)
+            across = along;
     }
     for (std::size_t i = arguments.size(); i-- > 0;) {
         const Parameter& parameter = signature.parameters[i];
@@ -123,7 +141,6 @@ void check_local(const NdRange& range, const Signature& signature, const Device&
                "{}: the local size is {}, but reqd_work_group_size fixes it at {}; leave it out or use that",
                to_string(signature.location), local, describe(*signature.required_local, range.dimensions));
     }
-    constexpr std::uint64_t deepest_nvidia_group = 64;
     if (device.vendor == Vendor::nvidia && range.local[2] > deepest_nvidia_group) {
         refuse(ErrorCode::invalid_launch,
                "the {} {} is {} deep, and {} allows {}; move {}s to the first dimension", words.block_size,
@@ -150,10 +167,28 @@ void check_local(const NdRange& range, const Signature& signature, const Device&
     }
 }
 
+void take_offset(const Launch& launch, const Signature& signature, CompletedLaunch& completed) {
+    NdRange& range = completed.invocation.range;
+    if (launch.offset.empty()) return;
+    if (signature.language != Language::opencl) {
+        completed.warnings.push_back(
+            {Diagnostic::Kind::ignored_input, "the global offset has no effect, since only OpenCL has one"});
+        return;
+    }
+    for (std::size_t d = 0; d < launch.offset.size(); ++d) {
+        if (launch.offset[d] > 0 && d >= range.dimensions)
+            refuse(ErrorCode::invalid_launch, "the global offset has more dimensions than the global size");
+        if (static_cast<double>(launch.offset[d]) > most_work_items)
+            refuse(ErrorCode::invalid_launch, "the global offset {} is above 2^62", launch.offset[d]);
+        range.offset.at(d) = launch.offset[d];
+    }
+}
+
 }  // namespace
 
 void choose_range(const Launch& launch, const Emulator& emulator, const Device& device,
-                  const KnownScalars& known, double scale, CompletedLaunch& completed) {
+                  const KnownScalars& known, const std::set<emulate::Index>& settings, double scale,
+                  CompletedLaunch& completed) {
     const emulate::Program& program = emulator.program();
     const Signature& signature = program.signature;
     const unsigned used = emulate::dimensions_used(program);
@@ -175,18 +210,26 @@ void choose_range(const Launch& launch, const Emulator& emulator, const Device& 
     check_global(range);
 
     if (!local || launch.global.empty()) {
-        const Usage usage = emulate::analyse_usage(program, range, known, scale);
+        Usage usage = emulate::analyse_usage(program, range, known, scale, settings);
         const auto promised = static_cast<double>(signature.bounds.max_group_size);
         const double most_items =
             std::min({timing::most_threads(emulator.resources(), device),
                       driver_group_limit(signature, device), promised > 0 ? promised : HUGE_VAL});
+        const NdRange usual = range;
         if (!local) range.local = choose_local(launch, range, usage, most_items);
+        for (std::size_t d = 0;
+             launch.global.empty() && !local && std::ranges::count(usage.local_limit, 1) > 0 && d < 3; ++d)
+            range.global[d] = std::max(range.global[d], range.local[d]) /
+                              std::max(usual.local[d], range.local[d]) * range.local[d];
+        if (launch.global.empty() && range != usual)
+            usage = emulate::analyse_usage(program, range, known, scale, settings);
         if (launch.global.empty()) {
             range.global =
                 choose_global(range, usage, known, scale, signature, completed.invocation.arguments);
             check_global(range);
         }
     }
+    take_offset(launch, signature, completed);
     const std::string global_text = describe(range.global, range.dimensions);
     const std::string local_text = describe(range.local, range.dimensions);
     if (launch.global.empty()) completed.assumed_values["global"] = global_text;

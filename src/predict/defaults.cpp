@@ -3,9 +3,11 @@
 
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "emulate/trial.hpp"
 #include "launch/arguments.hpp"
+#include "launch/buffer_contents.hpp"
 #include "launch/given_argument.hpp"
 #include "support/numbers.hpp"
 #include "support/text.hpp"
@@ -18,7 +20,11 @@ using emulate::Trial;
 using emulate::Usage;
 
 constexpr std::size_t most_listed_scalars = 64;
-constexpr std::uint64_t trial_budget = 400'000;
+constexpr std::uint64_t most_setting_bytes = 4096;
+constexpr std::uint64_t trial_budget = 1'000'000;
+/// Real kernels seldom give a work-item more instructions, or a whole launch.
+constexpr double most_instructions_each = 1e6;
+constexpr double most_instructions = 2e11;
 constexpr double segment_length = 16;  ///< of a loop whose bounds are data
 // Where synthetic pointers lead.
 constexpr double first_row = 0x1p40;
@@ -43,11 +49,22 @@ std::string_view explain(Role role) {
     }
 }
 
+/// How unlike a real launch it is. Each fault outweighs all those after it.
+double flaws_of(const Trial& trial) {
+    if (!trial.ends) return 1000;
+    return (trial.stores ? 0 : 100) +
+           (10 * std::log2(std::max(trial.instructions / most_instructions_each, 1.0))) +
+           (trial.overlap > 0.25 ? 8 : 0) + (trial.working_share < 0.5 ? 4 * (1 - trial.working_share) : 0) +
+           (trial.site_share < 0.5 ? 2 * (1 - trial.site_share) : 0);
+}
+
 class Completion {
 public:
     /// A `scale` below 1 shrinks the sizes and loops that are chosen.
-    Completion(const Launch& launch, const Emulator& emulator, double scale)
+    Completion(const Launch& launch, const Emulator& emulator, const std::set<emulate::Index>& settings,
+               double scale)
         : scale_(scale),
+          settings_(settings),
           launch_(&launch),
           emulator_(&emulator),
           signature_(&emulator.program().signature),
@@ -58,19 +75,30 @@ public:
         invocation.shared_bytes = launch_->shared_bytes;
         invocation.memory = bind_memory(launch_->device_memory, launch_->root);
         for (emulate::Index i = 0; i < given_.size(); ++i) take_given(i);
+        std::vector<std::string> lesser = std::exchange(completed_.assumptions, {});
         drop_overlaps();
-        choose_range(*launch_, *emulator_, device, known_, scale_, completed_);
+        std::erase_if(settings_, [&](emulate::Index index) { return !take_settings(index); });
+        choose_range(*launch_, *emulator_, device, known_, settings_, scale_, completed_);
 
-        usage_ = emulate::analyse_usage(emulator_->program(), invocation.range, known_, scale_);
+        usage_ = emulate::analyse_usage(emulator_->program(), invocation.range, known_, scale_, settings_);
         for (emulate::Index i = 0; i < given_.size(); ++i) {
             if (signature_->parameters[i].kind == Parameter::Kind::buffer) choose_fill(i);
             if (signature_->parameters[i].kind == Parameter::Kind::image) choose_image(i);
-            note_left_out(signature_->parameters[i], given_[i]);
+            note_left_out(i);
         }
+        for (const emulate::Index index : settings_) open_settings(index);
         for (Scalar& scalar : open_) set(scalar, use_of(scalar) != nullptr ? use_of(scalar)->value : 1);
-        fix_idle_kernel();
+        if (has_open_control()) search();
         list_scalars();
+        completed_.assumptions.insert(completed_.assumptions.end(), lesser.begin(), lesser.end());
         return std::move(completed_);
+    }
+
+    /// Whether what `run` chose is too large: an index overflows, or it is far too much work.
+    [[nodiscard]] bool is_too_large(const NdRange& range) const {
+        const bool chose_all = launch_->global.empty() && known_.empty();
+        return usage_.largest_index > INT32_MAX ||
+               (chose_all && instructions_ * range.item_count() > most_instructions);
     }
 
     /// Whether `run` chose a scalar that bears on branches or addresses.
@@ -93,6 +121,47 @@ private:
         for (const auto& [name, offset, type, is_given, number] : given.scalars) {
             (is_given ? settled_ : open_).push_back({.id = {index, offset}, .type = type, .name = name});
             if (number) known_[{index, offset}] = *number;
+        }
+    }
+
+    /// Notes what the launch gives of a buffer of settings. Returns whether that is all or nothing of it.
+    bool take_settings(emulate::Index index) {
+        const Parameter& parameter = signature_->parameters[index];
+        const Argument& argument = completed_.invocation.arguments[index];
+        const GivenArgument& given = given_[index];
+        const std::uint64_t bytes = std::min<std::uint64_t>(argument.bytes.size(), most_setting_bytes);
+        if (argument.address ||
+            (bytes == 0 && (given.has_fill || argument.fill != Fill() || !argument.is_synthetic)))
+            return false;
+        for (const GivenScalar& scalar : scalars_in(parameter, given.fields, bytes)) {
+            if (scalar.offset + scalar.type.bytes > bytes || scalar.type.is_floating() ||
+                (!given.fields.empty() && !scalar.is_given))
+                continue;
+            const Word word = read_bytes(&argument.bytes[scalar.offset], scalar.type.bytes);
+            known_[{index, scalar.offset}] = static_cast<double>(sign_extend(word, 8U * scalar.type.bytes));
+        }
+        return bytes == 0 || !given.fields.empty() || bytes == argument.size_bytes;
+    }
+
+    /// Makes room for the settings that decide something, which are then chosen as scalars are.
+    void open_settings(emulate::Index index) {
+        const Parameter& parameter = signature_->parameters[index];
+        Argument& argument = completed_.invocation.arguments[index];
+        const auto last = usage_.scalars.lower_bound({index + 1, 0});
+        if (last == usage_.scalars.lower_bound({index, 0})) return;
+        const std::uint64_t elements = (std::prev(last)->first.second / parameter.type.size) + 1;
+        if (argument.bytes.empty()) {
+            std::vector<std::byte> start(
+                std::min(elements * parameter.type.size, argument.size_bytes.value_or(UINT64_MAX)));
+            BufferContents(index, parameter.type, argument).read(0, start);
+            argument.bytes = std::move(start);
+            argument.is_synthetic = usage_.buffers[index].bounds_loop || usage_.buffers[index].index_limit;
+        }
+        for (const GivenScalar& scalar : scalars_in(parameter, given_[index].fields, argument.bytes.size())) {
+            const emulate::ScalarId id{index, scalar.offset};
+            if (usage_.scalars.contains(id) && !known_.contains(id) &&
+                scalar.offset + scalar.type.bytes <= argument.bytes.size())
+                open_.push_back({.id = id, .type = scalar.type, .name = scalar.name});
         }
     }
 
@@ -140,7 +209,7 @@ private:
             fill.max || (type && type->is_floating()))
             return;
 
-        if (parameter.type.name.ends_with('*') && !given_[index].has_fill) {
+        if (parameter.type.name.ends_with('*') && !given_[index].has_fill && is_used(index)) {
             fill = {.kind = Fill::Kind::iota,
                     .min = first_row + (index * row_spacing * 0x1p14),
                     .step = row_spacing};
@@ -175,73 +244,127 @@ private:
         if (is_whole) return;
         Argument& argument = completed_.invocation.arguments[index];
         argument = bind_image(parameter, image);
+        if (!is_used(index)) return;
         completed_.assumptions.push_back(
             fmt::format("{} is an image of {} texels of {} bytes", parameter.name,
                         fmt::join(std::span(argument.image.size).first(parameter.image_dimensions), "x"),
                         argument.image.texel_bytes));
     }
 
-    void note_left_out(const Parameter& parameter, const GivenArgument& given) {
-        if (!given.is_left_out) return;
-        if (parameter.kind == Parameter::Kind::local)
+    void note_left_out(emulate::Index index) {
+        const Parameter& parameter = signature_->parameters[index];
+        if (!given_[index].is_left_out) return;
+        if (parameter.kind == Parameter::Kind::local && is_used(index))
             completed_.assumptions.push_back(parameter.name + " is as large as its use");
         if (parameter.kind == Parameter::Kind::sampler)
             completed_.assumptions.push_back(parameter.name + " clamps and takes the nearest texel");
     }
 
-    static bool is_better(const Trial& trial, const Trial& best) {
-        if (trial.ends != best.ends || trial.stores != best.stores)
-            return trial.ends && trial.stores >= best.stores;
-        return trial.site_share > best.site_share && trial.accesses > best.accesses;
+    /// A larger value is tried only where it could set right what is wrong, since it also means more work.
+    [[nodiscard]] std::vector<double> candidates_for(const Scalar& scalar, const Trial& trial) const {
+        const emulate::ScalarUse& use = *use_of(scalar);
+        const NdRange& range = completed_.invocation.range;
+        std::vector<double> candidates{0};
+        for (const double constant : use.alternatives)
+            candidates.insert(candidates.end(), {constant, constant + 1});
+        candidates.insert(candidates.end(), {1, 2, 8, 32});
+        for (const double size :
+             {static_cast<double>(range.local[0]), static_cast<double>(range.global[0]), range.item_count()})
+            candidates.push_back(size);
+        if (trial.overlap > 0.25) candidates.insert(candidates.end(), {4 * scalar.value, 64 * scalar.value});
+        const bool may_grow =
+            !trial.stores || trial.overlap > 0.25 || trial.working_share < 0.5 || use.role == Role::flag;
+        std::set<double> seen{scalar.value};
+        std::erase_if(candidates, [&](double value) {
+            return !seen.insert(value).second || (value == 0 && use.divides) ||
+                   (value > scalar.value && !may_grow);
+        });
+        return candidates;
     }
 
-    /// Roles can mislead: a bound may be a lower one, and a flag may switch the work off. So where the kernel
-    /// would do little, try other values for one scalar at a time.
-    void fix_idle_kernel() {
-        if (!has_open_control()) return;
+    /// Roles can mislead: a bound may be a lower one, and a flag may switch the work off. So where the launch
+    /// is unlike a real one, try other values for one scalar at a time.
+    void search() {
+        std::uint64_t spent = 0;
         const auto attempt = [&] {
-            return emulate::try_middle_group(emulator_->runnable(), completed_.invocation);
+            const Trial trial = emulate::try_middle_group(emulator_->runnable(), completed_.invocation);
+            spent += trial.steps + (trial_budget / 200);
+            return trial;
         };
         Trial best = attempt();
-        std::uint64_t spent = 0;
-        for (Scalar& scalar : open_) {
-            if (use_of(scalar) == nullptr) continue;
-            std::vector<double> candidates{0, 2, completed_.invocation.range.item_count()};
-            for (const double constant : use_of(scalar)->alternatives)
-                candidates.insert(candidates.begin() + 1, {constant, constant + 1});
-            for (const double candidate : candidates) {
-                if ((best.ends && best.stores && best.site_share >= 0.5) || spent > trial_budget) return;
-                const double kept = scalar.value;
-                if (candidate == kept ||
-                    (best.stores && use_of(scalar)->role != Role::flag && candidate > kept))
-                    continue;
-                set(scalar, candidate);
-                const Trial trial = attempt();
-                spent += trial.steps + (trial_budget / 100);
-                if (is_better(trial, best)) {
-                    best = trial;
-                } else {
-                    set(scalar, kept);
+        for (double before = HUGE_VAL; std::exchange(before, flaws_of(best)) > flaws_of(best);) {
+            for (Scalar& scalar : open_) {
+                for (const double candidate :
+                     use_of(scalar) != nullptr ? candidates_for(scalar, best) : std::vector<double>()) {
+                    if (flaws_of(best) == 0 || spent > trial_budget) break;
+                    const double kept = scalar.value;
+                    set(scalar, candidate);
+                    const Trial trial = attempt();
+                    // Doing less is no way to reach more of the kernel, or to keep groups apart.
+                    const bool shirks = best.stores && best.instructions <= most_instructions_each &&
+                                        trial.accesses < best.accesses / 2;
+                    if (flaws_of(trial) < flaws_of(best) && !shirks) {
+                        best = trial;
+                    } else {
+                        set(scalar, kept);
+                    }
                 }
             }
         }
+        instructions_ = best.instructions;
     }
 
+    /// Those that decide something are listed after the sizes. Any value of the others gives the same time.
     void list_scalars() {
-        for (const Scalar& scalar : std::span(open_).first(std::min(open_.size(), most_listed_scalars))) {
+        std::vector<std::string> listed;
+        for (const Scalar& scalar : open_) {
             const emulate::ScalarUse* use = use_of(scalar);
+            if ((use == nullptr && !decides(scalar)) || listed.size() > most_listed_scalars) continue;
+            if (listed.size() == most_listed_scalars) {
+                listed.emplace_back("more fields were chosen likewise");
+                continue;
+            }
             const std::string& value = completed_.assumed_values[scalar.name] =
                 fmt::format("{:.{}f}", scalar.value, scalar.type.is_floating() ? 1 : 0);
-            completed_.assumptions.push_back(
+            listed.push_back(
                 fmt::format("{} = {}{}", scalar.name, value,
                             use != nullptr && use->value == scalar.value ? explain(use->role) : ""));
         }
-        if (open_.size() > most_listed_scalars)
-            completed_.assumptions.push_back(
-                fmt::format("{} more fields were chosen likewise", open_.size() - most_listed_scalars));
+        std::vector<std::string>& all = completed_.assumptions;
+        all.insert(all.begin() + (launch_->global.empty() ? 1 : 0), listed.begin(), listed.end());
+    }
+
+    /// Whether a branch or an address rests on it.
+    [[nodiscard]] bool decides(const Scalar& scalar) const {
+        const emulate::Program& program = emulator_->program();
+        return std::ranges::any_of(program.inputs,
+                                   [&](const emulate::Input& input) {
+                                       return input.kind == emulate::Input::Kind::parameter &&
+                                              input.index == scalar.id.first &&
+                                              scalar.id.second + scalar.type.bytes > input.value &&
+                                              scalar.id.second < input.value + ((input.bits + 7) / 8);
+                                   }) ||
+               has_contents_that_decide(scalar.id.first);
+    }
+
+    [[nodiscard]] bool has_contents_that_decide(emulate::Index index) const {
+        return std::ranges::any_of(emulator_->program().objects, [&](const emulate::Object& object) {
+            return object.parameter == index && object.affects_control;
+        });
+    }
+
+    [[nodiscard]] bool is_used(emulate::Index index) const {
+        const emulate::Program& program = emulator_->program();
+        return std::ranges::any_of(program.sites, [&](const emulate::Site& site) {
+            return std::ranges::any_of(site.objects, [&](emulate::Index object) {
+                return program.objects[object].parameter == index;
+            });
+        });
     }
 
     double scale_;
+    std::set<emulate::Index> settings_;
+    double instructions_ = 0;  ///< of one work-item
     const Launch* launch_;
     const Emulator* emulator_;
     const Signature* signature_;
@@ -256,16 +379,22 @@ private:
 }  // namespace
 
 CompletedLaunch complete(const Launch& launch, const Emulator& emulator, const Device& device) {
-    Completion usual(launch, emulator, 1);
+    const std::set<emulate::Index> settings = emulate::settings_buffers(emulator.program());
+    Completion usual(launch, emulator, settings, 1);
     CompletedLaunch best = usual.run(device);
     if (!launch.global.empty() && !usual.has_open_control()) return best;
 
     // The usual sizes may be too large for the kernel's arrays or its 32-bit indices.
-    emulate::Fit best_fit = emulate::try_last_group(emulator.runnable(), best.invocation);
+    const auto fit_of = [&](const Completion& completion, const Invocation& invocation) {
+        return std::pair(emulate::try_last_group(emulator.runnable(), invocation),
+                         !completion.is_too_large(invocation.range));
+    };
+    auto best_fit = fit_of(usual, best.invocation);
     for (const double scale : {1.0 / 4, 1.0 / 32, 1.0 / 1024}) {
-        if (best_fit == emulate::Fit::fits) break;
-        CompletedLaunch smaller = Completion(launch, emulator, scale).run(device);
-        const emulate::Fit fit = emulate::try_last_group(emulator.runnable(), smaller.invocation);
+        if (best_fit == std::pair(emulate::Fit::fits, true)) break;
+        Completion completion(launch, emulator, settings, scale);
+        CompletedLaunch smaller = completion.run(device);
+        const auto fit = fit_of(completion, smaller.invocation);
         if (fit <= best_fit) continue;
         best = std::move(smaller);
         best_fit = fit;

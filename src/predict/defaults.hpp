@@ -21,6 +21,7 @@ using KnownScalars = std::map<emulate::ScalarId, double>;
 
 /// Sets `completed.invocation.range`. The arguments that the user gave must be there already.
 void choose_range(const Launch& launch, const Emulator& emulator, const Device& device,
-                  const KnownScalars& known, double scale, CompletedLaunch& completed);
+                  const KnownScalars& known, const std::set<emulate::Index>& settings, double scale,
+                  CompletedLaunch& completed);
 
 }  // namespace perfcast

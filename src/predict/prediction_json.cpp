@@ -27,7 +27,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roofline, bound, fp32_intensity, fp64_intensi
                                    fp32_balance, fp64_balance, int_balance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Throughput, achieved, peak)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferNeed, min_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, file, line, code, message, share_pct, remedy, speedup)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, kind, file, line, lines, code, message, share_pct,
+                                                remedy, speedup)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LineCost, file, line, share_pct, warp_instructions,
                                                 dram_bytes, stalls_pct)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeLine, address, text, file, line, warps, stall_pct)
@@ -80,6 +81,7 @@ Json to_json(const Prediction& prediction) {
                                        {"line", location.line},
                                        {"message", message}});
     }
+    if (!prediction.offset.empty()) json["offset"] = prediction.offset;
     if (!prediction.omniwise.empty()) json["omniwise"] = prediction.omniwise;
     if (!prediction.prompt.empty()) json["prompt"] = prediction.prompt;
     if (!prediction.features.empty()) json["features"] = prediction.features;
@@ -106,6 +108,9 @@ Prediction parse_prediction(const Json& json) {
           std::pair("ptx", &prediction.ptx), std::pair("scenario", &prediction.scenario)}) {
         if (json.contains(name) && json[name].is_string()) *member = json[name];
     }
+    if (const Json offset = json.value("offset", Json());
+        offset.is_array() && std::ranges::all_of(offset, &Json::is_number_unsigned))
+        offset.get_to(prediction.offset);
     try {
         if (json.contains("listing")) {
             json["listing"].at("sources").get_to(prediction.sources);

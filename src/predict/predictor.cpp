@@ -68,7 +68,8 @@ void warn_of_large_grid(Prediction& prediction) {
 
 Diagnostics uncertainties_of(const Launch& launch, const Signature& kernel) {
     Diagnostics all;
-    if (kernel.language == Language::opencl) return all;
+    // A record that no capture wrote may have its own use for the field.
+    if (kernel.language == Language::opencl && !launch.extra.contains("defined_at")) return all;
     for (const std::string& cause : launch.uncertainties)
         all.push_back({Diagnostic::Kind::uncertain_launch,
                        fmt::format("{} is uncertain: {}", excerpt(kernel.name), cause)});
@@ -171,7 +172,7 @@ void Predictor::forget_changed_headers() {
     if (last_unit_ && has_changed_header(last_source_, last_unit_->files)) last_unit_.reset();
 }
 
-std::vector<std::pair<std::string, unsigned>> Predictor::kernels_in(const Launch& launch) {
+std::vector<DeclaredKernel> Predictor::kernels_in(const Launch& launch) {
     std::vector<LaunchComment> comments = find_launch_comments(load_source(launch));
     // A slip in one kernel's comment is that kernel's error.
     std::erase_if(comments, [](const LaunchComment& comment) {
@@ -188,18 +189,22 @@ std::vector<std::pair<std::string, unsigned>> Predictor::kernels_in(const Launch
     const frontend::Unit& unit =
         parsed(source, {}, visible_target(device_of(commented, unused).target(), source.language));
 
-    std::vector<std::pair<std::string, unsigned>> kernels;
+    std::vector<DeclaredKernel> kernels;
     for (const Signature& kernel : unit.kernels) {
         const bool is_overloaded = std::ranges::count(unit.kernels, kernel.name, &Signature::name) > 1;
-        if (kernel.location.file == unit.file)
-            kernels.emplace_back(is_overloaded ? kernel.symbol : kernel.name, kernel.location.line);
+        kernels.push_back({.name = is_overloaded ? kernel.symbol : kernel.name,
+                           .location = kernel.location,
+                           .is_own = kernel.location.file == unit.file});
+        std::ranges::transform(kernel.parameters, std::back_inserter(kernels.back().parameters),
+                               &Parameter::name);
     }
-    std::ranges::stable_sort(kernels, {}, [](const auto& kernel) { return kernel.second; });
+    std::ranges::stable_sort(
+        kernels, {}, [](const DeclaredKernel& kernel) { return kernel.is_own ? kernel.location.line : 0; });
     for (const std::string& pattern : unit.templates) {
         if (std::ranges::none_of(unit.kernels, [&](const Signature& kernel) {
                 return kernel.name.starts_with(pattern + '<');
             }))
-            kernels.emplace_back(pattern, 0);
+            kernels.push_back({.name = pattern});
     }
     return kernels;
 }
@@ -257,9 +262,10 @@ Prediction Predictor::predict(const Launch& launch, const Source& source,
                  joined(suspect_fields(launch), entry.kernel.warnings, completed.warnings,
                         uncertainties_of(launch, entry.kernel.signature)));
     prediction.kernel = entry.kernel.signature.name;
+    if (source.has_offset) prediction.offset = launch.offset;
     prediction.location = entry.kernel.signature.location;
     prediction.assumptions =
-        joined(assumptions, entry.kernel.assumptions, completed.assumptions, prediction.assumptions);
+        joined(completed.assumptions, assumptions, entry.kernel.assumptions, prediction.assumptions);
     prediction.assumed_values = completed.assumed_values;
     if (hybrid_ && hybrid_->knows(device) && hybrid_->corrects_blend())
         timing::set_time(prediction, timing::blend(prediction.terms_us));

@@ -27,6 +27,13 @@ struct Analysis {
     const Workload& workload;
 };
 
+struct DeclaredKernel {
+    std::string name;
+    SourceLocation location;  ///< a template that nothing launches has line 0
+    bool is_own = true;       ///< it is in the launch's last file
+    std::vector<std::string> parameters;
+};
+
 /// May add to a prediction from its analysis.
 using Annotator = std::function<void(const Analysis&, Prediction&)>;
 
@@ -38,9 +45,8 @@ public:
 
     Prediction predict(const Launch& launch);
 
-    /// The name and the line of each kernel in the launch's last file. A template that nothing launches has
-    /// line 0.
-    std::vector<std::pair<std::string, unsigned>> kernels_in(const Launch& launch);
+    /// In the order of the source.
+    std::vector<DeclaredKernel> kernels_in(const Launch& launch);
 
     /// For a process that outlives edits to the headers that it has read.
     void forget_changed_headers();

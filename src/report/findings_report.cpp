@@ -13,7 +13,7 @@ std::string findings_report(const Prediction& prediction, const ReportStyle& sty
     for (const Finding& finding :
          std::span(prediction.findings).first(std::min(prediction.findings.size(), most_findings))) {
         const std::string place =
-            printable(to_string(SourceLocation{.file = finding.file, .line = finding.line}));
+            printable(finding.line > 0 ? finding.file + ':' + phrases::lines_of(finding) : finding.file);
         const std::string ending =
             finding.remedy.empty()
                 ? layout::faint(fmt::format(" (~{:.0f}% of the time)", finding.share_pct), style)

@@ -96,7 +96,9 @@ std::string roofline_class(const Prediction& prediction) {
 std::string sizes_of(const Prediction& prediction) {
     const std::string local = layout::format_sizes(prediction.local);
     if (prediction.language == Language::opencl)
-        return fmt::format("global size {}, local size {}", layout::format_sizes(prediction.global), local);
+        return fmt::format(
+            "global size {}, local size {}{}", layout::format_sizes(prediction.global), local,
+            prediction.offset.empty() ? "" : fmt::format(", offset {}", fmt::join(prediction.offset, ",")));
     std::vector<std::uint64_t> grid = prediction.global;
     std::ranges::transform(grid, prediction.local, grid.begin(),
                            [](auto all, auto block) { return ((all - 1) / block) + 1; });
@@ -106,6 +108,11 @@ std::string sizes_of(const Prediction& prediction) {
 std::string launch_of(const Prediction& prediction) {
     return fmt::format("80% interval {} to {}; {}", format_time(prediction.time_interval_us[0]),
                        format_time(prediction.time_interval_us[1]), sizes_of(prediction));
+}
+
+std::string lines_of(const Finding& finding) {
+    return finding.lines.empty() ? std::to_string(finding.line)
+                                 : fmt::to_string(fmt::join(finding.lines, ", "));
 }
 
 std::string advice(const Finding& finding) {

@@ -30,6 +30,9 @@ std::string launch_of(const Prediction& prediction);
 /// "coalesced, about 3.1× faster", or nothing for a finding without a remedy.
 std::string advice(const Finding& finding);
 
+/// "8, 9, 10"
+std::string lines_of(const Finding& finding);
+
 /// "+12%".
 std::string change(double before, double after);
 /// "12% slower than the baseline".

@@ -52,8 +52,7 @@ std::string summary(const Prediction& prediction, const ReportStyle& style) {
     for (const auto& [name, need] : prediction.buffers)
         buffers.push_back(fmt::format("{} {}", name, format_bytes(static_cast<double>(need.min_bytes))));
     return text + labelled_list("buffers", buffers, style) +
-           labelled_list("compiler", {prediction.compiler}, style) +
-           labelled_list("assumed", prediction.assumptions, style);
+           labelled_list("compiler", {prediction.compiler}, style);
 }
 
 }  // namespace
@@ -66,9 +65,10 @@ std::string text_report(const Prediction& prediction, const ReportStyle& style) 
                         ? ""
                         : fmt::format(" by the {} model", printable(prediction.model)),
                     timing::describe_term(prediction.bottleneck));
-    return fmt::format("{}\n{}\n\n{}\n{}{}{}", bold(heading, style), phrases::launch_of(prediction),
-                       limits(prediction, style), summary(prediction, style),
-                       omniwise_table({&prediction, 1}, style), findings_report(prediction, style));
+    return fmt::format("{}\n{}\n{}\n{}\n{}{}{}", bold(heading, style), phrases::launch_of(prediction),
+                       labelled_list("assumed", prediction.assumptions, style), limits(prediction, style),
+                       summary(prediction, style), omniwise_table({&prediction, 1}, style),
+                       findings_report(prediction, style));
 }
 
 }  // namespace perfcast

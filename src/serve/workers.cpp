@@ -60,8 +60,9 @@ std::string Workers::work(const std::string& request) {
     const std::optional<Error> error = error_of([&] {
         Launch launch;
         read(launch);
-        for (const auto& [name, line] : answerer_.predictor().kernels_in(launch))
-            kernels.push_back({{"kernel", name}, {"line", line}});
+        for (const DeclaredKernel& kernel : answerer_.predictor().kernels_in(launch)) {
+            if (kernel.is_own) kernels.push_back({{"kernel", kernel.name}, {"line", kernel.location.line}});
+        }
     });
     return (error ? Answer::of(*error) : Answer{to_line({{"kernels", kernels}})}).packed();
 }

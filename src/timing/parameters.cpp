@@ -83,7 +83,7 @@ constexpr std::array parameter_table{
     BOUNDS(store_turn, 0.05, 2),
     BOUNDS(rewrite_turns, 2, 100),
     BOUNDS(effective_capacity, 0.4, 1.2),
-    BOUNDS(simulated_capacity, 0.3, 2),
+    BOUNDS(simulated_capacity, 0.7, 1.5),
     BOUNDS(capacity_spread, 0.15, 1.2),
     BOUNDS(refetch_power, 0.3, 1),
     BOUNDS(dirty_share, 0.1, 1),

@@ -18,16 +18,72 @@ std::vector<Launch> launches_of(const perfcast::LaunchDraft& draft, const Option
     return launches;
 }
 
+bool names_folder(const Options& options) {
+    const Launch& launch = options.draft.launch;
+    std::error_code absent;
+    return launch.sources.size() == 1 &&
+           std::filesystem::is_directory(launch.root / launch.sources.front(), absent);
+}
+
+/// No kernel was named, and there is no only one.
+bool leaves_kernel_open(const perfcast::Outcome& outcome, const Options& options) {
+    const auto* error = std::get_if<Error>(&outcome);
+    return error != nullptr && error->code() == perfcast::ErrorCode::unknown_kernel &&
+           options.draft.launch.kernel.empty() && !options.workers.extras.prompt &&
+           !options.workers.extras.ptx;
+}
+
+int print_survey(const std::vector<perfcast::SurveyedKernel>& kernels, const Options& options) {
+    Messages messages;
+    for (const perfcast::SurveyedKernel& kernel : kernels) {
+        if (options.json) print_answer(perfcast::to_json(kernel), options);
+        if (const auto* error = std::get_if<Error>(&kernel.outcome)) {
+            messages.refuse(
+                {error->code(), (kernel.kernel.empty() ? "" : kernel.kernel + ": ") + error->what()}, false);
+            continue;
+        }
+        for (const std::string& warning : std::get<Prediction>(kernel.outcome).warnings)
+            messages.warn({kernel.kernel + ": " + warning});
+    }
+    if (!options.json) std::cout << perfcast::survey_report(kernels, terminal_style());
+    if (messages.wants_page(options, messages.status() == 0))
+        perfcast::write_page(perfcast::html_report(kernels), options.html);
+    for (const perfcast::SurveyedKernel& kernel : kernels) {
+        if (const auto* prediction = std::get_if<Prediction>(&kernel.outcome)) {
+            print_code(*prediction, options);
+            messages.check(options, *prediction);
+        }
+    }
+    return messages.status();
+}
+
+/// Empty where that says no more than one launch's error does.
+std::vector<perfcast::SurveyedKernel> survey_file(const Options& options) try {
+    auto kernels = perfcast::survey(perfcast::resolve(options.draft), options.devices, options.workers);
+    if (kernels.size() <= std::max<std::size_t>(options.devices.size(), 1)) kernels.clear();
+    return kernels;
+} catch (const Error& error) {
+    if (error.code() == perfcast::ErrorCode::bad_argument) throw;
+    return {};
+}
+
 }  // namespace
 
 int run_launch(const Options& options) {
+    if (names_folder(options))
+        return print_survey(
+            perfcast::survey(perfcast::resolve(options.draft), options.devices, options.workers), options);
     std::vector<Prediction> predictions;
     Messages messages;
     // One worker lets the devices share an emulation.
     perfcast::WorkerOptions workers = options.workers;
     workers.jobs = 1;
-    for (const perfcast::Outcome& outcome :
-         perfcast::predict_isolated(launches_of(options.draft, options), workers)) {
+    const auto outcomes = perfcast::predict_isolated(launches_of(options.draft, options), workers);
+    if (leaves_kernel_open(outcomes.front(), options)) {
+        if (const auto kernels = survey_file(options); !kernels.empty())
+            return print_survey(kernels, options);
+    }
+    for (const perfcast::Outcome& outcome : outcomes) {
         if (const auto* error = std::get_if<Error>(&outcome)) {
             messages.refuse(*error, options.json);
             continue;

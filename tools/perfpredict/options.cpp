@@ -18,6 +18,7 @@ Examples:
   perfpredict gemm.cl --kernel gemm --global 1024x1024 --local 16x16 -D TS=16 --json
   perfpredict blur.cu --grid 64,64 --block 16,16 --arg w=1024 --device a100,h100,mi300x
   perfpredict app.cu -O3 --use_fast_math -- 8192 100       # runs the host's code
+  perfpredict --device h100 -- ./program 1000              # any that uses OpenCL
   perfpredict --batch launches.jsonl --source-root kernels
   perfpredict gemm.cl --global 1024,1024 --tune local --tune TS=8,16,32 --html report.html
   perfpredict saxpy.cl --sweep n=1K:1G
@@ -47,7 +48,8 @@ void add_launch_options(CLI::App& app, Options& options, Shorthand& shorthand) {
     perfcast::LaunchDraft& draft = options.draft;
     perfcast::Launch& launch = draft.launch;
     app.option_defaults()->group("Source");
-    app.add_option("-k,--kernel", launch.kernel, "The kernel, where there are several")->type_name("NAME");
+    app.add_option("-k,--kernel", launch.kernel, "One kernel, instead of all that there are")
+        ->type_name("NAME");
     app.add_option("-D,--define", shorthand.defines, "Define a macro")
         ->type_name("NAME[=VALUE]")
         ->allow_extra_args(false);
@@ -69,7 +71,10 @@ void add_launch_options(CLI::App& app, Options& options, Shorthand& shorthand) {
     app.add_option("--grid", shorthand.grid, "Work-groups of --block, instead of --global")
         ->type_name("SIZES")
         ->excludes(global);
-    app.add_option("-a,--arg", shorthand.arguments, "n=16M, v=1,2, s.field=3, x.count=1M, x=@data.npy")
+    add_field(app, "--offset", launch.offset, "Where OpenCL's global ids start", perfcast::parse_offset)
+        ->type_name("SIZES");
+    app.add_option("-a,--arg", shorthand.arguments,
+                   "n=16M, v=1,2, s.field=3, x.count=1M, x=@data.npy, x=null")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
     add_field(app, "--shared-bytes", draft.shared_bytes, "Dynamic shared memory for each group")
@@ -248,8 +253,8 @@ void check_program_options(const CLI::App& app, const std::vector<CLI::Option*>&
             throw CLI::ValidationError(option->get_name() +
                                        " is for a program; add `--` and its arguments to run it");
     }
-    for (const char* name :
-         {"--batch", "--kernel", "--global", "--local", "--arg", "--shared-bytes", "--show-prompt"}) {
+    for (const char* name : {"--batch", "--kernel", "--global", "--local", "--offset", "--arg",
+                             "--shared-bytes", "--show-prompt"}) {
         if (app.count(name) > 0 && options.program_arguments)
             throw CLI::ValidationError(
                 std::string(name) +
@@ -258,6 +263,18 @@ void check_program_options(const CLI::App& app, const std::vector<CLI::Option*>&
     options.program.capture.follows_cache = app.count("--cache") == 0;
     if (app.count("--timeout") > 0 && app.count("--run-timeout") == 0)
         options.program.capture.timeout = options.workers.timeout;
+}
+
+void check_subject(const CLI::App& app, const Options& options) {
+    if (app.count("file") > 0 || !options.batch.empty() || options.list_devices || options.server) return;
+    if (!options.program_arguments || options.program_arguments->empty())
+        throw CLI::ValidationError(
+            "name a kernel file, or an OpenCL program after `--`, or use --batch, --serve or --list-devices");
+    for (const char* name : {"--define", "--include", "--option", "--language"}) {
+        if (app.count(name) > 0)
+            throw CLI::ValidationError(std::string(name) +
+                                       " is for source files; an executable builds its own kernels");
+    }
 }
 
 void refuse_bare_arguments(const std::vector<std::string>& files) {
@@ -330,10 +347,11 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     app.footer(examples);
     app.get_formatter()->column_width(36);
     app.get_formatter()->enable_footer_formatting(false);
-    CLI::Option* files = app.add_option("file", shorthand.files,
-                                        "OpenCL, CUDA, HIP or OpenMP source, or - for stdin. Several are "
-                                        "concatenated, unless they are a program's")
-                             ->type_name("");
+    CLI::Option* files =
+        app.add_option("file", shorthand.files,
+                       "OpenCL, CUDA, HIP or OpenMP source, a folder, or - for stdin. Several are "
+                       "concatenated, unless they are a program's")
+            ->type_name("");
     app.add_flag("--json", options.json, "Write one line of JSON for each device");
     app.add_option("--html", options.html, "Also write the report as a web page")->type_name("FILE");
     app.add_option("--batch", options.batch, "Predict each launch record of a JSONL file, or of - for stdin")
@@ -364,8 +382,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
         check_program_options(app, of_programs, options);
         check_combinations(app, options);
         if (app.count("--serve") > 0) options.server = server_at(shorthand.address, shorthand.server);
-        if (shorthand.files.empty() && options.batch.empty() && !options.list_devices && !options.server)
-            throw CLI::ValidationError("name a kernel file, or use --batch, --serve or --list-devices");
+        check_subject(app, options);
         if (!options.program_arguments) refuse_bare_arguments(shorthand.files);
         const bool has_database = std::ranges::any_of(shorthand.files, is_json_file);
         if (!options.targets.empty() && !has_database)

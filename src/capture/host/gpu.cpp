@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "launch/buffer_contents.hpp"
 #include "support/text.hpp"
 
@@ -26,6 +28,18 @@ bool is_in_dram(const AllocationPointer& allocation) {
     return allocation && allocation->kind != MemoryKind::pinned;
 }
 
+/// Nothing is known of a kernel that is refused, so it may write whatever it can reach.
+bool follows_pointers(LoadedKernel& kernel) {
+    return kernel.code() == nullptr || kernel.code()->follows_pointers();
+}
+
+void repeat(void* to, const Bytes& pattern, std::uint64_t size) {
+    std::uint64_t done = std::min<std::uint64_t>(pattern.size(), size);
+    std::memcpy(to, pattern.data(), done);
+    for (; done < size; done *= 2)
+        std::memcpy(static_cast<std::byte*>(to) + done, to, std::min(done, size - done));
+}
+
 Word pointer_at(const Bytes& bytes, std::uint64_t offset) {
     return offset + sizeof(Word) <= bytes.size() ? read_bytes(&bytes[offset], sizeof(Word)) : 0;
 }
@@ -38,7 +52,7 @@ Gpu::Gpu(Device device, CompiledProgram& program, Journal& journal, const Json& 
       journal_(&journal),
       memory_(static_cast<std::uint64_t>(device_.memory_bytes)),
       mirrors_(memory_),
-      queue_(memory_.arena()),
+      queue_(memory_.arena(), {.kernel = request["kernel_effort"], .program = request["program_effort"]}),
       textures_(memory_, queue_),
       recorder_(device_, journal, queue_, request),
       timeline_(device_, journal.board(), request["has_times"]) {
@@ -195,7 +209,7 @@ bool Gpu::copy(void* to, const void* from, std::uint64_t size) {
     return true;
 }
 
-bool Gpu::fill(void* to, std::byte value, std::uint64_t size) {
+bool Gpu::fill(void* to, const Bytes& pattern, std::uint64_t size) {
     last_call_ = journal_->board().now + 1;
     if (void* twin = mirrors_.twin_of(to)) to = twin;
     const AllocationPointer target = memory_.find(to);
@@ -205,12 +219,16 @@ bool Gpu::fill(void* to, std::byte value, std::uint64_t size) {
     if (target->kind == MemoryKind::pinned || original != nullptr) {
         // The host may look at once.
         synchronise();
-        std::memset(original != nullptr ? original : to, static_cast<int>(value), size);
+        repeat(original != nullptr ? original : to, pattern, size);
         if (size == target->size) target->uncertainty.clear();
         return true;
     }
     queue_.push({.writes = {target},
-                 .action = [=] { fill_bytes(static_cast<std::byte*>(to), value, size); },
+                 .action =
+                     [=] {
+                         if (!llvm::all_equal(pattern)) return repeat(to, pattern, size);
+                         fill_bytes(static_cast<std::byte*>(to), pattern.front(), size);
+                     },
                  .replaces_all = size == target->size});
     return true;
 }
@@ -304,12 +322,15 @@ BoundLaunch Gpu::bind(LoadedKernel& kernel, const std::vector<Bytes>& values) {
 
 void Gpu::launch(LoadedKernel& kernel, const NdRange& range, std::uint64_t shared_bytes,
                  const std::vector<Bytes>& values) {
-    // Nothing is known of a kernel that is refused, so it may write whatever it can reach.
-    const bool follows_pointers = kernel.code() == nullptr || kernel.code()->follows_pointers();
-    if (follows_pointers) mirrors_.refresh_all();
-    BoundLaunch launch = bind(kernel, values);
-    launch.invocation.range = range;
-    launch.invocation.shared_bytes = shared_bytes;
+    if (follows_pointers(kernel)) mirrors_.refresh_all();
+    BoundLaunch bound = bind(kernel, values);
+    bound.invocation.range = range;
+    bound.invocation.shared_bytes = shared_bytes;
+    launch(std::move(bound));
+}
+
+void Gpu::launch(BoundLaunch launch) {
+    LoadedKernel& kernel = *launch.kernel;
     for (const AllocationPointer& allocation : launch.allocations) {
         if (!allocation) continue;
         allocation->assume_host_wrote();
@@ -323,7 +344,7 @@ void Gpu::launch(LoadedKernel& kernel, const NdRange& range, std::uint64_t share
                 launch.reachable.push_back(variable.allocation);
         }
     }
-    if (follows_pointers) {
+    if (follows_pointers(kernel)) {
         std::ranges::copy_if(launch.allocations, std::back_inserter(launch.reachable),
                              [](const AllocationPointer& allocation) { return allocation != nullptr; });
         memory_.follow_pointers(launch.reachable, [&](const Allocation& holder) {

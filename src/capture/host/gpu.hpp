@@ -47,11 +47,15 @@ public:
     /// Either side may be the host's or the device's. They return false for a range that overruns an
     /// allocation or has been freed.
     bool copy(void* to, const void* from, std::uint64_t size);
-    bool fill(void* to, std::byte value, std::uint64_t size);
+    bool fill(void* to, std::byte value, std::uint64_t size) { return fill(to, Bytes{value}, size); }
+    bool fill(void* to, const Bytes& pattern, std::uint64_t size);
 
     /// `values` has the bytes of each declared parameter.
     void launch(LoadedKernel& kernel, const NdRange& range, std::uint64_t shared_bytes,
                 const std::vector<Bytes>& values);
+
+    /// For a runtime that knows each argument's allocation itself.
+    void launch(BoundLaunch launch);
 
     /// After this the host may read managed and pinned memory.
     void synchronise();

@@ -44,7 +44,7 @@ LoadedKernel::LoadedKernel(const frontend::Unit& unit, std::size_t unit_index, c
                            Json file)
     : unit_(&unit), unit_index_(unit_index), declared_(&signature), record_(std::move(file)) {
     record_["kernel"] = signature.name;
-    record_["symbol"] = signature.symbol;
+    record_["symbol"] = signature.symbol.empty() ? signature.name : signature.symbol;
     // A library's header is named without this machine's folders.
     const SourceLocation& place = signature.location;
     record_["defined_at"] =

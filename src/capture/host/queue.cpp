@@ -9,9 +9,6 @@
 namespace perfcast::host {
 namespace {
 
-// In the emulator's effort, so that every machine captures the same. That is about a core's nanoseconds.
-constexpr std::uint64_t kernel_budget = 8'000'000'000;
-constexpr std::uint64_t program_budget = 20'000'000'000;
 constexpr std::size_t most_precedents = 16;
 constexpr std::size_t most_pending = 10'000;
 /// Beyond this, doing what nothing needs is quicker than passing over it again and again.
@@ -205,8 +202,8 @@ std::string Queue::execute(const Operation& operation, double& items_to_come) {
     Account& account = accounts_[operation.kernel];
     const double items = operation.invocation.range.item_count();
     for (std::uint64_t done = 0; done < operation.repeats; ++done) {
-        const std::uint64_t allowance = std::min(kernel_budget - std::min(account.spent, kernel_budget),
-                                                 program_budget - std::min(spent_, program_budget));
+        const std::uint64_t allowance = std::min(budget_.kernel - std::min(account.spent, budget_.kernel),
+                                                 budget_.program - std::min(spent_, budget_.program));
         // One run gives plausible data. More are a waste unless all of them can be made.
         if (allowance == 0 || items >= account.too_many_items ||
             account.effort_per_item * items_to_come > 1.5 * static_cast<double>(allowance))

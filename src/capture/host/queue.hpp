@@ -8,6 +8,7 @@
 
 #include "capture/host/device_memory.hpp"
 #include "capture/host/loaded_kernel.hpp"
+#include "capture/protocol.hpp"
 
 namespace perfcast::host {
 
@@ -28,7 +29,7 @@ struct Operation {
 
 class Queue {
 public:
-    explicit Queue(std::span<std::byte> arena) : arena_(arena) {}
+    Queue(std::span<std::byte> arena, capturing::Effort budget) : arena_(arena), budget_(budget) {}
 
     void push(Operation operation);
 
@@ -73,6 +74,7 @@ private:
     std::string execute(const Operation& operation, double& items_to_come);
 
     std::span<std::byte> arena_;
+    capturing::Effort budget_;
     std::deque<Operation> pending_;
     double pending_items_ = 0;
     std::size_t passed_over_ = 0;  ///< how often operations were looked at and left pending

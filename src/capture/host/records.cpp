@@ -113,7 +113,7 @@ void RecordWriter::add_contents(const Allocation& allocation, const DataType& el
         length -= length % element.size;
     }
     if (length == 0) return;
-    auto& [changes, file] = saved_[allocation.address];
+    auto& [changes, file] = saved_[{allocation.address, allocation.size}];
     if (file.empty() || changes != allocation.changes) file = save(all.first(length));
     changes = allocation.changes;
     description["file"] = file;
@@ -143,16 +143,48 @@ Json RecordWriter::describe_buffer(const BoundLaunch& launch, std::size_t index,
     return description;
 }
 
+/// With its own contents, as perfgen needs it, and with an address only where it overlaps another or is null.
+Json RecordWriter::describe_alone(const BoundLaunch& launch, std::size_t index) {
+    const KernelCode& code = *launch.kernel->code();
+    const std::vector<Argument>& arguments = launch.invocation.arguments;
+    const Argument& own = arguments[index];
+    if (!launch.allocations[index]) return {{"address", 0}};
+    bool is_shared = false;
+    bool has_contents = code.uses[index].affects_control;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        const Argument& other = arguments[i];
+        if (i == index || !other.address || !launch.allocations[i] ||
+            *other.address >= *own.address + *own.size_bytes ||
+            *own.address >= *other.address + *other.size_bytes)
+            continue;
+        is_shared = true;
+        has_contents |= code.uses[i].affects_control;
+    }
+    const DataType& element = code.kernel.signature.parameters[index].type;
+    Json description = describe_buffer(launch, index, /*with_address=*/true);
+    if (!is_shared) description.erase("address");
+    if (!has_contents) return description;
+    if (*own.size_bytes <= most_saved_bytes) {
+        for (const char* field : {"min", "max"}) description.erase(field);
+    }
+    add_contents(
+        {.address = *own.address, .size = *own.size_bytes, .changes = launch.allocations[index]->changes},
+        element, description);
+    return description;
+}
+
 Json RecordWriter::write(const BoundLaunch& launch) {
     const NdRange& range = launch.invocation.range;
     Json record = launch.kernel->record();
     record["global"] = std::span(range.global).first(range.dimensions);
     record["local"] = std::span(range.local).first(range.dimensions);
+    if (range.offset != Size3{}) record["offset"] = std::span(range.offset).first(range.dimensions);
     if (launch.invocation.shared_bytes > 0) record["shared_bytes"] = launch.invocation.shared_bytes;
     const KernelCode* code = launch.kernel->code();
     if (code == nullptr) return record;
 
-    const bool with_addresses = needs_addresses(launch, *code);
+    const bool stand_alone = code->kernel.signature.language == Language::opencl && !code->follows_pointers();
+    const bool with_addresses = !stand_alone && needs_addresses(launch, *code);
     std::map<Word, AllocationPointer> memory;
     for (const AllocationPointer& allocation : launch.reachable) memory[allocation->address] = allocation;
     for (std::size_t i = 0; i < code->uses.size(); ++i) {
@@ -160,8 +192,13 @@ Json RecordWriter::write(const BoundLaunch& launch) {
         const Argument& argument = launch.invocation.arguments[i];
         if (parameter.kind == Parameter::Kind::value) {
             record["args"][parameter.name] = describe_value(parameter, code->uses[i], argument.bytes);
+        } else if (parameter.kind == Parameter::Kind::sampler) {
+            record["args"][parameter.name] = read_bytes(argument.bytes.data(), sizeof(Word));
+        } else if (parameter.kind == Parameter::Kind::local && argument.size_bytes) {
+            record["args"][parameter.name] = {{"bytes", *argument.size_bytes}};
         } else if (parameter.kind == Parameter::Kind::buffer) {
-            record["args"][parameter.name] = describe_buffer(launch, i, with_addresses);
+            record["args"][parameter.name] =
+                stand_alone ? describe_alone(launch, i) : describe_buffer(launch, i, with_addresses);
             if (launch.allocations[i]) memory[launch.allocations[i]->address] = launch.allocations[i];
         } else if (parameter.kind == Parameter::Kind::image && argument.size_bytes) {
             Json& image = record["args"][parameter.name] = describe_image(parameter, argument.image);

@@ -27,11 +27,12 @@ private:
     /// Adds the fields that give the contents of `allocation` to `description`.
     void add_contents(const Allocation& allocation, const DataType& element, Json& description);
     Json describe_buffer(const BoundLaunch& launch, std::size_t index, bool with_address);
+    Json describe_alone(const BoundLaunch& launch, std::size_t index);
     std::string save(std::span<const std::byte> bytes);
 
     std::filesystem::path folder_;
-    std::map<Word, std::pair<std::uint64_t, std::string>>
-        saved_;  ///< by address: the changes so far, and the file
+    /// By address and size: the changes so far, and the file.
+    std::map<std::pair<Word, std::uint64_t>, std::pair<std::uint64_t, std::string>> saved_;
     std::uint64_t bytes_written_ = 0;
 };
 

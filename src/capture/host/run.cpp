@@ -5,6 +5,7 @@
 #include "capture/host/gpu.hpp"
 #include "capture/host/jit.hpp"
 #include "capture/host/linking.hpp"
+#include "capture/host/opencl/server.hpp"
 #include "perfcast/json.hpp"
 #include "support/files.hpp"
 
@@ -17,6 +18,12 @@ void run(const std::filesystem::path& folder) {
     // What the program itself throws and does not catch ends it, as it would anywhere.
     try {
         const Device device = parse_device_profile(request["device"]);
+#ifdef PERFCAST_HAS_OPENCL
+        if (!request["driver"].is_null()) {
+            Gpu::start(device, program, journal, request);
+            opencl::serve_executable(folder, request);
+        }
+#endif
         program = compile_program(request, device, journal);
         link_host_code(program, journal);
         Gpu::start(device, program, journal, request);

@@ -4,6 +4,7 @@
 #include "frontend/cxx/options.hpp"
 #include "frontend/cxx/parse.hpp"
 #include "launch/compiler_flags.hpp"
+#include "launch/host_code.hpp"
 #include "launch/language.hpp"
 #include "support/text.hpp"
 
@@ -23,10 +24,12 @@ void choose_languages(std::vector<CompiledFile>& files) {
                    "{}: PTX and LLVM IR hold no program to run; to predict a kernel, leave out `--`", name);
         }
         if (language == Language::opencl && !is_c) {
-            refuse(ErrorCode::unsupported,
-                   "{}: only CUDA, HIP and OpenMP programs can be run; to predict an OpenCL "
-                   "kernel, leave out `--`",
-                   name);
+            refuse_opencl_host(file.source.files.back());
+            refuse(
+                ErrorCode::unsupported,
+                "{}: an OpenCL kernel holds no program; to predict it, leave out `--`, and to run its host's "
+                "executable, name no file before `--`",
+                name);
         }
         if (language == Language::opencl) language = Language::openmp;
         if (!file.record.contains("language") && is_hip && !is_c) language = Language::hip;

@@ -127,6 +127,7 @@ Json Drafter::describe_argument(std::size_t index, const Argument& argument, con
     Json value = given.is_null() ? Json::object() : given;
     if (parameter.kind == Kind::buffer) {
         if (value.is_array()) return {{"values", value}};
+        if (value.is_string()) return {{"address", 0}};
         if (value.size() == value.count("count")) value.update(fill_json(argument.fill));
     } else if (parameter.kind == Kind::image) {
         constexpr std::array sides{"width", "height", "depth"};

@@ -69,7 +69,8 @@ KernelPlanner::KernelPlanner(const frontend::Standalone& whole, const std::strin
                              const Settings& settings, Tracer& tracer)
     : settings_(&settings),
       tracer_(&tracer),
-      drafter_(whole.as_driver_sees_it(), name, settings),
+      source_(whole.as_driver_sees_it()),
+      drafter_(source_, name, settings),
       kernel_(stored_form(whole, drafter_)),
       random_(hash_text(kernel_.id + settings.strategy, settings.seed)) {
     tracer.load(kernel_);
@@ -258,6 +259,15 @@ void KernelPlanner::sweep(const Series& series, const Size3& local) {
     }
 }
 
+const Drafter& KernelPlanner::drafter_for(const Launch& launch) {
+    if (!launch.device_memory.empty())
+        refuse(ErrorCode::unsupported, "its buffers hold pointers, which perfgen cannot make on the device");
+    if (launch.offset.empty()) return drafter_;
+    source_.has_offset = true;
+    if (!offset_drafter_) offset_drafter_.emplace(source_, kernel_.signature.name, *settings_);
+    return *offset_drafter_;
+}
+
 Json KernelPlanner::adopt(const Json& records, const std::filesystem::path& root) {
     for (const Json& given : records) {
         const Json& record = given.at("record");
@@ -267,7 +277,7 @@ Json KernelPlanner::adopt(const Json& records, const std::filesystem::path& root
         };
         try {
             const Launch launch = parse_launch(record, root);
-            const Draft draft = drafter_.draft(launch);
+            const Draft draft = drafter_for(launch).draft(launch);
             refuse_short_groups(draft.range, kernel_.options);
             PlannedLaunch planned = drafter_.finish(draft, settings_->machine.memory_bytes / 2);
             if (record.contains("cache")) planned.cache = launch.conditions.cache;
@@ -276,6 +286,7 @@ Json KernelPlanner::adopt(const Json& records, const std::filesystem::path& root
             for (const auto& [field, value] : launch.extra.items()) {
                 if (!store::is_row_field(field)) planned.carried[field] = value;
             }
+            if (!launch.offset.empty()) planned.carried["offset"] = launch.offset;
             add(std::move(planned), store::Round::given);
         } catch (const Skip& skip) {
             drop_here(skip);

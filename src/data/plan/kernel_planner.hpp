@@ -32,13 +32,16 @@ private:
                     std::set<std::uint64_t>& tried);
     void sweep(const Series& series, const Size3& local);
 
+    const Drafter& drafter_for(const Launch& launch);
     void add(PlannedLaunch launch, store::Round round, const std::string& series = "");
     void drop(const Skip& skip);
     [[nodiscard]] Json result();
 
     const Settings* settings_;
     Tracer* tracer_;
+    Source source_;
     Drafter drafter_;
+    std::optional<Drafter> offset_drafter_;
     StoredKernel kernel_;
     Random random_;
     std::vector<PlannedLaunch> launches_;

@@ -52,6 +52,7 @@ Polynomial of_input(const Input& input, const NdRange& range) {
     case Query::enqueued_local_size: return number(static_cast<double>(range.local[input.index]));
     case Query::group_count: return number(static_cast<double>(range.groups()[input.index]));
     case Query::dimensions: return number(range.dimensions);
+    case Query::global_offset: return number(static_cast<double>(range.offset[input.index]));
     default: return symbol(input.reg);
     }
 }
@@ -62,8 +63,9 @@ Polynomial difference(Polynomial left, const Polynomial& right) {
     return sum(std::move(left), right, -1);
 }
 
-Polynomials::Polynomials(const Program& program, const Definitions& definitions, const NdRange& range)
-    : definitions_(&definitions), values_(definitions.size()) {
+Polynomials::Polynomials(const Program& program, const Definitions& definitions, const NdRange& range,
+                         Values known)
+    : definitions_(&definitions), known_(std::move(known)), values_(definitions.size()) {
     for (const Input& input : program.inputs) values_[input.reg] = of_input(input, range);
     for (const Block& block : program.blocks) {
         for (const Reg phi : block.phis)
@@ -95,6 +97,19 @@ Polynomial Polynomials::signed_value(Reg reg, unsigned bits) const {
     return constant ? number(static_cast<double>(sign_extend(*constant, bits))) : values_[reg];
 }
 
+std::optional<double> Polynomials::evaluate(const Polynomial& polynomial) const {
+    double total = 0;
+    for (auto [monomial, value] : polynomial) {
+        for (const Reg factor : monomial) {
+            const std::optional<double> number = known_(factor);
+            if (!number) return std::nullopt;
+            value *= *number;
+        }
+        total += value;
+    }
+    return total;
+}
+
 Polynomial Polynomials::of_counter(Reg phi) const {
     const Definition& definition = (*definitions_)[phi];
     const Op* next = (*definitions_)[definition.incoming.back()].op;
@@ -118,6 +133,7 @@ Polynomial Polynomials::of_counter(Reg phi) const {
 Polynomial Polynomials::of_op(const Op& op) const {
     const auto in = [&](std::size_t index) { return signed_value(op.in[index], op.bits); };
     const auto amount = op.in[1] != no_reg ? as_number(in(1)) : std::nullopt;
+    const auto shift = [&] { return std::clamp(evaluate(in(1)).value_or(0), 0.0, 63.0); };
     switch (op.code) {
     case Opcode::copy:
     case Opcode::truncate:
@@ -132,12 +148,14 @@ Polynomial Polynomials::of_op(const Op& op) const {
     case Opcode::subtract: return difference(in(0), in(1));
     case Opcode::multiply: return product(in(0), in(1));
     case Opcode::multiply_add: return sum(product(in(0), in(1)), in(2));
-    case Opcode::shift_left: return sum({}, in(0), std::exp2(std::clamp(amount.value_or(0), 0.0, 63.0)));
+    case Opcode::shift_left: return sum({}, in(0), std::exp2(shift()));
     case Opcode::shift_right:
-    case Opcode::signed_shift_right:
-        return sum({}, in(0), std::exp2(-std::clamp(amount.value_or(0), 0.0, 63.0)));
+    case Opcode::signed_shift_right: return sum({}, in(0), std::exp2(-shift()));
     case Opcode::unsigned_divide:
-    case Opcode::signed_divide: return amount ? sum({}, in(0), 1 / *amount) : symbol(op.result);
+    case Opcode::signed_divide: {
+        const double divisor = evaluate(in(1)).value_or(0);
+        return divisor != 0 ? sum({}, in(0), 1 / divisor) : symbol(op.result);
+    }
     case Opcode::bit_xor: return amount == -1 ? sum(number(-1), in(0), -1) : symbol(op.result);
     // A mask that keeps the high bits only aligns or narrows, as that of __umul24 does.
     case Opcode::bit_and: return amount && (*amount < 0 || *amount >= 0xFFFFFF) ? in(0) : symbol(op.result);

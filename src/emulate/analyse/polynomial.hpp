@@ -2,6 +2,7 @@
 // wrapping and rounding are ignored, and a choice between values is taken for the more telling one.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 
@@ -19,18 +20,23 @@ Polynomial difference(Polynomial left, const Polynomial& right);
 
 class Polynomials {
 public:
-    /// The launch's sizes become numbers.
-    Polynomials(const Program& program, const Definitions& definitions, const NdRange& range);
+    /// The number that a symbol stands for, if it is known.
+    using Values = std::function<std::optional<double>(Reg)>;
+
+    /// The launch's sizes become numbers, and so do the divisors and shifts that `known` settles.
+    Polynomials(const Program& program, const Definitions& definitions, const NdRange& range, Values known);
 
     const Polynomial& operator[](Reg reg) const { return values_[reg]; }
 
 private:
     [[nodiscard]] Polynomial of_op(const Op& op) const;
+    [[nodiscard]] std::optional<double> evaluate(const Polynomial& polynomial) const;
     [[nodiscard]] Polynomial of_counter(Reg phi) const;
     [[nodiscard]] Polynomial signed_value(Reg reg, unsigned bits) const;
     [[nodiscard]] const Polynomial& richest(std::span<const Reg> choices) const;
 
     const Definitions* definitions_;
+    Values known_;
     std::vector<Polynomial> values_;
 };
 

@@ -31,6 +31,8 @@ struct Term {
     double id_count = 1;                ///< how many values that takes
     bool is_local_id = false;
     bool has_counter = false;
+    Reg counter = no_reg;
+    Monomial variables;          ///< its symbols but the scalars
     std::vector<Index> buffers;  ///< whose data it holds
     bool has_other = false;
 
@@ -40,30 +42,95 @@ struct Term {
     [[nodiscard]] bool is_plain_id() const { return dimension && !has_counter; }
 };
 
+/// The integers that are read at the same place of a buffer by every work-item, by the register that gets
+/// each.
+std::map<Reg, ScalarId> fixed_loads(const Program& program, const Polynomials& polynomials) {
+    constexpr double furthest = 4096;
+    std::map<Reg, ScalarId> loads;
+    for (const Block& block : program.blocks) {
+        for (const Op& op : block.ops) {
+            if (op.code != Opcode::load) continue;
+            const Site& site = program.sites[op.detail];
+            const Object& object = program.objects[site.objects.front()];
+            const Polynomial& address = polynomials[op.in[0]];
+            if (site.objects.size() > 1 || !object.parameter || address.size() != 1 ||
+                !address.begin()->first.empty())
+                continue;
+            const double offset = address.begin()->second - static_cast<double>(object.base) +
+                                  static_cast<double>(static_cast<std::int64_t>(site.displacement)) +
+                                  op.offset;
+            if (offset >= 0 && offset < furthest)
+                loads.emplace(op.result, ScalarId(*object.parameter, static_cast<std::uint64_t>(offset)));
+        }
+    }
+    return loads;
+}
+
 class UsageAnalysis {
 public:
     UsageAnalysis(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known,
-                  double scale)
+                  double scale, const std::set<Index>& settings)
         : trips_(std::max(usual_trips(program) * scale, 2.0)),
           program_(&program),
           range_(range),
           known_(&known),
           definitions_(find_definitions(program)),
-          polynomials_(program, definitions_, range) {}
+          polynomials_(program, definitions_, range, [](Reg /*symbol*/) { return std::nullopt; }) {
+        for (const auto& [reg, scalar] : fixed_loads(program, polynomials_)) {
+            if (settings.contains(scalar.first)) settings_.emplace(reg, scalar);
+        }
+    }
 
     Usage run() {
         find_exit_tests();
         // A rule may need the values that others propose, as `y * width + x < n` needs the width.
-        for (int round = 0; round < 4; ++round) {
+        for (int round = 0; round < 6; ++round) {
             earlier_ = std::exchange(usage_, {}).scalars;
+            earlier_counts_ = std::exchange(counts_, {});
+            if (round == 0 || has_open_divisor_) find_polynomials();
             for (const Block& block : program_->blocks) {
                 for (const Op& op : block.ops) study(op);
             }
         }
+        limit_idle_dimensions();
         return std::move(usage_);
     }
 
 private:
+    [[nodiscard]] std::optional<ScalarId> scalar_of(Reg symbol) const {
+        const Input* input = definitions_[symbol].input;
+        if (input != nullptr && input->kind == Input::Kind::parameter)
+            return ScalarId(input->index, input->value);
+        const auto setting = settings_.find(symbol);
+        return setting == settings_.end() ? std::nullopt : std::optional(setting->second);
+    }
+
+    void find_polynomials() {
+        polynomials_ =
+            Polynomials(*program_, definitions_, range_, [this](Reg symbol) -> std::optional<double> {
+                const std::optional<ScalarId> scalar = scalar_of(symbol);
+                if (!scalar) return std::nullopt;
+                has_open_divisor_ |= !known_->contains(*scalar);
+                return known_->contains(*scalar) || earlier_.contains(*scalar)
+                           ? std::optional(value_of(*scalar))
+                           : std::nullopt;
+            });
+    }
+
+    /// Where only the group's id is read, more work-items in a group would all do the same.
+    void limit_idle_dimensions() {
+        std::array<bool, 3> by_group{};
+        std::array<bool, 3> by_item{};
+        for (const Input& input : program_->inputs) {
+            if (input.kind == Input::Kind::query && input.query <= Query::group_id)
+                (input.query == Query::group_id ? by_group : by_item).at(input.index) = true;
+        }
+        for (std::size_t d = 0; d < 3; ++d) {
+            if (!by_item.at(d) && (d > 0 || (by_group[0] && (by_item[1] || by_item[2]))))
+                usage_.local_limit.at(d) = 1;
+        }
+    }
+
     void find_exit_tests() {
         std::vector<Reg> conditions;
         for (const Loop& loop : program_->loops) {
@@ -82,8 +149,14 @@ private:
 
     void sort_symbol(Reg symbol, Term& term) const {
         const Definition& definition = definitions_[symbol];
+        if (const std::optional<ScalarId> scalar = scalar_of(symbol)) {
+            term.scalars.push_back(*scalar);
+            return;
+        }
+        term.variables.push_back(symbol);
         if (definition.is_phi()) {
             term.has_counter = true;
+            term.counter = symbol;
         } else if (definition.input == nullptr) {
             const Op& op = *definition.op;
             const auto parameter =
@@ -92,9 +165,8 @@ private:
                     : std::nullopt;
             if (parameter) term.buffers.push_back(*parameter);
             term.has_other |= !parameter;
-        } else if (const Input& input = *definition.input; input.kind == Input::Kind::parameter) {
-            term.scalars.emplace_back(input.index, input.value);
         } else {
+            const Input& input = *definition.input;
             term.dimension = input.index;
             term.is_local_id = input.query == Query::local_id;
             const Size3 counts = input.query == Query::group_id ? range_.groups() : range_.global;
@@ -126,13 +198,41 @@ private:
         return step;
     }
 
+    /// How many values its id or its counter takes.
+    [[nodiscard]] double count_of(const Term& term) const {
+        if (!term.has_counter) return term.id_count;
+        const auto found = earlier_counts_.find(definitions_[term.counter].block);
+        return term.id_count * (found != earlier_counts_.end() ? found->second : trips_);
+    }
+
+    [[nodiscard]] double span_of(const Term& term) const { return step_of(term) * (count_of(term) - 1); }
+
+    /// Notes a loop's iterations, where scalars and constants alone bound its counter.
+    void count_trips(const Polynomial& gap, const std::vector<Term>& terms, const Term& counter) {
+        double distance = gap.contains({}) ? gap.at({}) : 0;
+        double step = 0;
+        for (const Term& term : terms) {
+            double value = term.coefficient;
+            for (const ScalarId& scalar : term.scalars) value *= value_of(scalar);
+            if (term.is_scalars_only()) {
+                distance += value;
+            } else if (term.variables == counter.variables) {
+                step += value;
+            } else if (!term.is_plain_id()) {
+                return;
+            }
+        }
+        if (step * distance <= 0)
+            counts_[definitions_[counter.counter].block] = step == 0 ? 1 : std::abs(distance / step) + 1;
+    }
+
     ScalarUse& propose(ScalarId scalar, Role role, double value,
                        std::optional<unsigned> dimension = std::nullopt) {
         const auto [place, is_new] = usage_.scalars.try_emplace(scalar);
         ScalarUse& use = place->second;
         if (is_new || role > use.role || (role == use.role && value > use.value)) {
             use.role = role;
-            use.value = std::ceil(value);
+            use.value = std::ceil(value - 1e-9);
             use.dimension = dimension;
         }
         return use;
@@ -158,6 +258,9 @@ private:
                         folds && range_.dimensions == 1
                             ? std::exp2(std::floor(std::log2(range_.item_count()) / 2))
                             : 2);
+            for (const Term& term : terms_of(polynomials_[op.in[1]])) {
+                for (const ScalarId& scalar : term.scalars) usage_.scalars[scalar].divides = true;
+            }
         } else if (op.code >= Opcode::shift_left && op.code <= Opcode::signed_shift_right) {
             propose_all(op.in[1], Role::shift, 2);
         } else if (op.code == Opcode::math && op.detail == frontend::find_math_function("divide")) {
@@ -190,6 +293,7 @@ private:
         const bool is_equality =
             op.code == Opcode::compare && static_cast<Relation>(op.detail) <= Relation::not_equal;
         const bool has_id = std::ranges::any_of(terms, &Term::is_plain_id);
+        if (counter != terms.end() && exit_tests_.contains(op.result)) count_trips(gap, terms, *counter);
         for (const Term& term : terms) {
             if (counter != terms.end()) study_loop_scalars(term, *counter, exit_tests_.contains(op.result));
             if (counter != terms.end() && exit_tests_.contains(op.result)) study_loop_buffers(term, terms);
@@ -287,6 +391,13 @@ private:
             if (terms[0].is_plain_id() && terms[0].id_count == range_.item_count())
                 owned_.insert(site.objects.front());
         }
+        double reach = 0;
+        for (const Term& term : terms) {
+            if (term.buffers.empty() && !term.has_other && term.coefficient > 0)
+                reach += term.is_scalars_only() ? step_of(term) : span_of(term);
+        }
+        if (site.space == AddressSpace::global)
+            usage_.largest_index = std::max(usage_.largest_index, reach / site.element.bytes);
         for (const Term& term : terms) {
             const double room =
                 object.size ? std::floor(static_cast<double>(*object.size) / std::abs(term.coefficient))
@@ -311,21 +422,48 @@ private:
         }
     }
 
+    /// Whether `inner` is taken to vary faster than `term`, so that a step of `term` must pass all of it.
+    [[nodiscard]] bool lies_within(const Term& inner, const Term& term, ScalarId scalar) const {
+        if (inner.is_scalars_only() || inner.variables == term.variables || inner.has_other ||
+            !inner.buffers.empty() || std::ranges::count(inner.scalars, scalar) > 0)
+            return false;
+        if (inner.scalars.size() < term.scalars.size()) {
+            return inner.has_counter || inner.dimension != term.dimension ||
+                   inner.is_local_id != term.is_local_id || term.has_counter;
+        }
+        // Each dimension has a stride of its own.
+        return inner.scalars.size() == term.scalars.size() && inner.is_plain_id() && term.is_plain_id() &&
+               inner.dimension < term.dimension &&
+               std::ranges::none_of(
+                   inner.scalars,
+                   [&](ScalarId other) { return std::ranges::count(term.scalars, other) > 0; });
+    }
+
     /// Makes `term` step over all that the simpler terms cover.
     void study_pitch(const Term& term, const Site& site, const std::vector<Term>& terms) {
         const ScalarId& scalar = least_settled(term);
         const double step = step_of(term, &scalar);
+        // A pitch such as `width + 2 * margin` has parts that do the stepping already.
+        double stepped = 0;
+        for (const Term& other : terms) {
+            if (other.variables == term.variables && std::ranges::count(other.scalars, scalar) == 0 &&
+                other.coefficient * term.coefficient > 0 && other.scalars.size() < term.scalars.size())
+                stepped += step_of(other);
+        }
         propose(scalar, Role::stride, std::max(site.element.bytes / step, 1.0));
         for (const Term& inner : terms) {
-            if (inner.scalars.size() >= term.scalars.size() ||
-                std::ranges::find(inner.scalars, scalar) != inner.scalars.end())
-                continue;
-            if (inner.is_plain_id() && (inner.dimension != term.dimension ||
-                                        inner.is_local_id != term.is_local_id || term.has_counter)) {
-                propose(scalar, inner.is_local_id ? Role::loop_bound : Role::pitch,
-                        step_of(inner) * inner.id_count / step);
-            } else if (inner.has_counter) {
-                propose(scalar, Role::loop_bound, std::min(step_of(inner) * trips_ / step, 16 * trips_));
+            if (!lies_within(inner, term, scalar)) continue;
+            const double needed = ((step_of(inner) * count_of(inner)) - stepped) / step;
+            if (needed <= 0) continue;
+            if (inner.is_plain_id()) {
+                const bool is_row = inner.scalars.empty() && !inner.is_local_id;
+                propose(scalar, inner.is_local_id ? Role::loop_bound : Role::pitch, needed,
+                        is_row ? inner.dimension : std::nullopt);
+            } else if (stepped == 0) {
+                const auto known = earlier_.find(scalar);
+                const bool bounds_loop = known == earlier_.end() || known->second.bounds_loop;
+                propose(scalar, Role::loop_bound,
+                        bounds_loop ? std::min(step_of(inner) * trips_ / step, 16 * trips_) : needed);
             }
         }
     }
@@ -338,6 +476,10 @@ private:
     Polynomials polynomials_;
     std::map<ScalarId, ScalarUse> earlier_;
     Usage usage_;
+    std::map<Reg, ScalarId> settings_;
+    std::map<Index, double> counts_;  ///< of iterations, by the loop's header
+    std::map<Index, double> earlier_counts_;
+    bool has_open_divisor_ = false;
     std::set<Reg> exit_tests_;
     std::set<Index> walked_;  ///< objects that a loop goes through from the start
     std::set<Index> owned_;   ///< objects with an element for each work-item
@@ -359,9 +501,38 @@ unsigned dimensions_used(const Program& program) {
     return dimensions;
 }
 
+std::set<Index> settings_buffers(const Program& program) {
+    const Definitions definitions = find_definitions(program);
+    const auto fixed = fixed_loads(
+        program, Polynomials(program, definitions, {}, [](Reg /*symbol*/) { return std::nullopt; }));
+    std::set<Index> buffers;
+    for (const auto& [reg, scalar] : fixed) buffers.insert(scalar.first);
+    const auto drop = [&](const Site& site, bool even_structs) {
+        for (const Index object : site.objects) {
+            const std::optional<Index> parameter = program.objects[object].parameter;
+            if (parameter && (even_structs ||
+                              program.signature.parameters[*parameter].type.shape != DataType::Shape::record))
+                buffers.erase(*parameter);
+        }
+    };
+    for (const Site& site : program.sites) {
+        if (site.kind != AccessKind::load) drop(site, /*even_structs=*/true);
+    }
+    for (const Block& block : program.blocks) {
+        for (const Op& op : block.ops) {
+            if (op.code == Opcode::load && !fixed.contains(op.result))
+                drop(program.sites[op.detail], /*even_structs=*/false);
+        }
+    }
+    std::erase_if(buffers, [&](Index index) {
+        return program.signature.parameters[index].kind != Parameter::Kind::buffer;
+    });
+    return buffers;
+}
+
 Usage analyse_usage(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known,
-                    double scale) {
-    return UsageAnalysis(program, range, known, scale).run();
+                    double scale, const std::set<Index>& settings) {
+    return UsageAnalysis(program, range, known, scale, settings).run();
 }
 
 }  // namespace perfcast::emulate

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "emulate/program.hpp"
 
 namespace perfcast::emulate {
 
-/// A scalar parameter, or one within a vector or struct: the parameter's index and the byte offset in it.
+/// A scalar parameter, one within a vector or struct, or a setting in a buffer: the parameter's index and the
+/// byte offset in it.
 using ScalarId = std::pair<Index, std::uint64_t>;
 
 /// Where a scalar has several, the later one decides.
@@ -26,8 +28,9 @@ enum class Role : std::uint8_t {
 struct ScalarUse {
     Role role = Role::flag;
     double value = 1;                   ///< what suits the launch that the analysis was given
-    std::optional<unsigned> dimension;  ///< the one that a guard bounds
+    std::optional<unsigned> dimension;  ///< the one that a guard bounds, or that a row runs along
     bool bounds_loop = false;
+    bool divides = false;
     bool is_margin = false;            ///< it is compared with ids, but is no bound on them
     std::vector<double> alternatives;  ///< constants that it is compared with
 };
@@ -44,14 +47,20 @@ struct Usage {
     std::map<Index, BufferUse> buffers;
     Size3 local_limit{max_side, max_side, max_side};  ///< what local arrays have room for
 
+    double largest_index = 0;  ///< in elements, of the addresses that follow from ids, counters and scalars
+
     static constexpr std::uint64_t max_side = 1024;
 };
 
 /// The highest dimension whose ids the kernel reads, counted from 1; 0 where it reads none.
 unsigned dimensions_used(const Program& program);
 
+/// The buffers that the kernel only reads, and either always at fixed places or as structs.
+std::set<Index> settings_buffers(const Program& program);
+
 /// `known` holds the scalars that are settled, which bear on the others. A `scale` below 1 shortens loops.
+/// What the kernel reads at a fixed place in one of the buffers `settings` counts as a scalar.
 Usage analyse_usage(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known,
-                    double scale);
+                    double scale, const std::set<Index>& settings = {});
 
 }  // namespace perfcast::emulate

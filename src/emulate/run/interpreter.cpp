@@ -61,6 +61,7 @@ void Interpreter::set_launch_inputs() {
             case Query::enqueued_local_size: value = range.local[input.index]; break;
             case Query::group_count: value = range.groups()[input.index]; break;
             case Query::dimensions: value = range.dimensions; break;
+            case Query::global_offset: value = range.offset[input.index]; break;
             default: group_inputs_.push_back(&input);
             }
         }

@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "frontend/cxx/amd_lanes.hpp"
 #include "frontend/cxx/textures.hpp"
 #include "launch/sampler_flags.hpp"
 
@@ -186,6 +187,9 @@ constexpr auto vendor_intrinsics = std::to_array<NamedExpander>({
     {"amdgcn.sqrt.", [](F f) { return fast(f, "sqrt"); }},
     {"amdgcn.ballot", [](F f) { return f.ir.CreateTrunc(f.ir.ballot(f[0]), f.type()); }},
     {"amdgcn.ds.bpermute", [](F f) { return f.ir.shuffle(Scope::warp, f[1], f.ir.CreateLShr(f[0], 2)); }},
+    {"amdgcn.ds.swizzle", swizzle},
+    {"amdgcn.mov.dpp.", [](F f) { return move_between_lanes(f, 0); }},
+    {"amdgcn.update.dpp.", [](F f) { return move_between_lanes(f, 1); }},
     {"amdgcn.readlane", [](F f) { return f.ir.shuffle(Scope::warp, f[0], f[1]); }},
     {"amdgcn.readfirstlane",
      [](F f) {

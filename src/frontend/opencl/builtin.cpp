@@ -39,9 +39,10 @@ FirstParameter read_first_parameter(llvm::StringRef mangled) {
 }
 
 Expander find_builtin(std::string_view name) {
-    for (const auto family : {find_work_item_builtin, find_integer_builtin, find_vector_builtin,
-                              find_math_builtin, find_conversion_builtin, find_memory_builtin,
-                              find_atomic_builtin, find_collective_builtin, find_image_builtin}) {
+    for (const auto family :
+         {find_work_item_builtin, find_integer_builtin, find_packed_builtin, find_vector_builtin,
+          find_math_builtin, find_conversion_builtin, find_memory_builtin, find_atomic_builtin,
+          find_collective_builtin, find_image_builtin}) {
         if (const Expander expand = family(name)) return expand;
     }
     return nullptr;

@@ -58,12 +58,16 @@ inline Expander find_in(std::span<const NamedExpander> table, std::string_view n
 Expander find_work_item_builtin(std::string_view name);
 Expander find_math_builtin(std::string_view name);
 Expander find_integer_builtin(std::string_view name);
+Expander find_packed_builtin(std::string_view name);
 Expander find_vector_builtin(std::string_view name);
 Expander find_conversion_builtin(std::string_view name);
 Expander find_memory_builtin(std::string_view name);
 Expander find_atomic_builtin(std::string_view name);
 Expander find_collective_builtin(std::string_view name);
 Expander find_image_builtin(std::string_view name);
+
+/// Of cl_khr_integer_dot_product, on vectors of four bytes or on words.
+llvm::Value* integer_dot(const Builtin& f);
 
 /// The numbers that a call of the printf family prints.
 std::vector<llvm::Value*> printed_values(const Builtin& f);

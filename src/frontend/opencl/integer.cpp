@@ -89,14 +89,6 @@ constexpr auto integer_builtins = std::to_array<NamedExpander>({
     {"mul24", product24},
     {"mad24", [](const Builtin& f) { return f.ir.CreateAdd(product24(f), f[2]); }},
     {"upsample", upsample},
-    {"amd_bitalign",
-     [](const Builtin& f) -> Value* {
-         return f.ir.CreateIntrinsic(id::fshr, {f.type()}, {f[0], f[1], f[2]});
-     }},
-    {"amd_bytealign",
-     [](const Builtin& f) -> Value* {
-         return f.ir.CreateIntrinsic(id::fshr, {f.type()}, {f[0], f[1], f.ir.CreateShl(f[2], 3)});
-     }},
 });
 
 }  // namespace

@@ -112,7 +112,7 @@ Value* shuffle(const Builtin& f) {
 }
 
 constexpr auto vector_builtins = std::to_array<NamedExpander>({
-    {"dot", [](const Builtin& f) { return dot(f, f[0], f[1]); }},
+    {"dot", [](const Builtin& f) { return f.first.is_floating ? dot(f, f[0], f[1]) : integer_dot(f); }},
     {"cross", cross},
     {"length", length},
     {"fast_length", length},

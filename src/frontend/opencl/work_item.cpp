@@ -1,4 +1,5 @@
 // Ids, sizes, barriers and fences.
+#include "frontend/module.hpp"
 #include "frontend/opencl/builtin.hpp"
 
 namespace perfcast::frontend::opencl {
@@ -18,6 +19,15 @@ Value* along(const Builtin& f) {
         result = f.ir.CreateSelect(f.ir.CreateICmpEQ(f[0], f.ir.getInt32(d)), f.ir.query(what, d), result);
     }
     return result;
+}
+
+bool is_offset(const Builtin& f) {
+    return f.call.getModule()->getModuleFlag(has_offset) != nullptr;
+}
+
+Value* global_id(const Builtin& f) {
+    Value* id = along<Query::global_id, 0>(f);
+    return is_offset(f) ? f.ir.CreateNUWAdd(id, along<Query::global_offset, 0>(f)) : id;
 }
 
 Value* global_linear_id(const Builtin& f) {
@@ -53,14 +63,15 @@ Value* fence(const Builtin& f) {
 }
 
 constexpr auto work_item_builtins = std::to_array<NamedExpander>({
-    {"get_global_id", along<Query::global_id, 0>},
+    {"get_global_id", global_id},
     {"get_local_id", along<Query::local_id, 0>},
     {"get_group_id", along<Query::group_id, 0>},
     {"get_global_size", along<Query::global_size, 1>},
     {"get_local_size", along<Query::local_size, 1>},
     {"get_enqueued_local_size", along<Query::enqueued_local_size, 1>},
     {"get_num_groups", along<Query::group_count, 1>},
-    {"get_global_offset", [](const Builtin& f) -> Value* { return f.ir.getInt64(0); }},
+    {"get_global_offset",
+     [](const Builtin& f) { return is_offset(f) ? along<Query::global_offset, 0>(f) : f.ir.getInt64(0); }},
     {"get_work_dim",
      [](const Builtin& f) { return f.ir.CreateTrunc(f.ir.query(Query::dimensions), f.type()); }},
     {"get_global_linear_id", global_linear_id},

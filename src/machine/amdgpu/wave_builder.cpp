@@ -120,6 +120,7 @@ Value* WaveBuilder::query(Query what, unsigned dimension) {
         Value* groups = whole_groups();
         return CreateAdd(groups, CreateZExt(CreateIsNotNull(remainder()), getInt32Ty()));
     }
+    case Query::global_offset: return global_offset(dimension);
     case Query::local_size: break;
     }
     Value* size = own(Query::enqueued_local_size);

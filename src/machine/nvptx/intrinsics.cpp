@@ -40,6 +40,7 @@ public:
         case Query::global_id:
             return widen(
                 ir_->CreateAdd(ir_->CreateMul(group_id(), local_size()), offset(local_id(), global_offsets)));
+        case Query::global_offset: return widen(environment(global_offsets));
         default: return nullptr;
         }
     }

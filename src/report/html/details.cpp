@@ -22,9 +22,10 @@ std::string percent(double share) {
 Html findings(const Prediction& prediction) {
     Html html;
     for (const Finding& finding : prediction.findings) {
-        const std::string place = finding.file == prediction.location.file && finding.line > 0
-                                      ? fmt::format("line {}", finding.line)
-                                      : to_string(SourceLocation{.file = finding.file, .line = finding.line});
+        const std::string start = finding.file != prediction.location.file ? finding.file + ':'
+                                  : finding.lines.size() > 1               ? "lines "
+                                                                           : "line ";
+        const std::string place = finding.line > 0 ? start + phrases::lines_of(finding) : finding.file;
         const std::string advice = phrases::advice(finding);
         html += fmt::format("<div class=\"finding\"><b>{}</b> {}{}",
                             escaped(place.empty() ? "launch" : place), escaped(finding.message),
@@ -111,7 +112,8 @@ Html headline_of(const Prediction& prediction) {
 }
 
 Html details(const Prediction& prediction) {
-    return section("Warnings", list(prediction.warnings)) + section("Look at", findings(prediction)) +
+    return section("Warnings", list(prediction.warnings)) + section("Assumed", list(prediction.assumptions)) +
+           section("Look at", findings(prediction)) +
            columns(section("Roofline",
                            roofline_plot(prediction) +
                                note("With a cold cache it is " + phrases::roofline_class(prediction) + '.')),
@@ -121,8 +123,7 @@ Html details(const Prediction& prediction) {
            section("Machine code", machine_code(prediction)) +
            columns(section("Memory", memory_counters(prediction)),
                    section("Cores", core_counters(prediction))) +
-           section("The language model's counters", model_counters(prediction)) +
-           section("Assumed", list(prediction.assumptions));
+           section("The language model's counters", model_counters(prediction));
 }
 
 }  // namespace perfcast::html

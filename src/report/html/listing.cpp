@@ -64,7 +64,8 @@ Html file_listing(const SourceFile& file, const Prediction& prediction, double d
         if (last_shown > 0 && last_shown + 1 < number) rows += "<tr><td></td><td>⋮</td><td></td></tr>\n";
         last_shown = number;
         const bool has_finding = std::ranges::any_of(prediction.findings, [&](const Finding& finding) {
-            return finding.line == number && finding.file == file.name;
+            return finding.file == file.name &&
+                   (finding.line == number || std::ranges::count(finding.lines, number) > 0);
         });
         rows += fmt::format("<tr{}>{}<td>{}</td><td>{}</td></tr>\n", has_finding ? R"( class="found")" : "",
                             cost_cell(costs.contains(number) ? costs[number] : nullptr, dearest), number,

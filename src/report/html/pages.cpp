@@ -127,6 +127,25 @@ std::string html_report(std::span<const Comparison> comparisons) {
     return html::page(title_of(comparisons.front().current), body);
 }
 
+std::string html_report(std::span<const SurveyedKernel> kernels) {
+    std::vector<Bar> rows;
+    std::vector<std::string> problems;
+    Html details;
+    for (const auto& [file, kernel, device, outcome] : kernels) {
+        const auto* prediction = std::get_if<Prediction>(&outcome);
+        if (prediction == nullptr) {
+            problems.push_back(
+                fmt::format("{}: {}", kernel.empty() ? file : kernel, std::get<Error>(outcome).what()));
+            continue;
+        }
+        rows.push_back(bar_of(title_of(*prediction), *prediction, false));
+        details += fmt::format("<details><summary>{}, in {}</summary>\n{}</details>\n",
+                               escaped(title_of(*prediction)), escaped(file), whole(*prediction));
+    }
+    return html::page("Kernels", section("Refused", html::list(problems)) +
+                                     section("Kernels", rows.empty() ? "" : html::bars(rows)) + details);
+}
+
 std::string html_report(const Study& study) {
     Html choices;
     for (std::size_t device = 0; !study.choices.empty() && device <= study.choices.back().device; ++device)

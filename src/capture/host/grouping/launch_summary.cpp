@@ -62,6 +62,7 @@ std::array<Word, 2> answers_to(const Input& query, const NdRange& range) {
     case Query::global_size: return {global, global};
     case Query::group_count: return {groups, groups};
     case Query::dimensions: return {range.dimensions, range.dimensions};
+    case Query::global_offset: return {range.offset[query.index], range.offset[query.index]};
     default: return {local, local};
     }
 }

@@ -45,6 +45,7 @@ std::string shape_of(const BoundLaunch& launch) {
     std::string key;
     append(key, launch.invocation.range.global);
     append(key, launch.invocation.range.local);
+    append(key, launch.invocation.range.offset);
     append(key, launch.invocation.shared_bytes);
     append(key, launch.uncertainties.size());
     const KernelCode* code = launch.kernel->code();
@@ -54,6 +55,9 @@ std::string shape_of(const BoundLaunch& launch) {
                                      argument.bytes.size());
         for (const auto& [offset, length] : code->uses[i].control_bytes)
             key += bytes.substr(std::min<std::size_t>(offset, bytes.size()), length);
+        const Parameter::Kind kind = code->kernel.signature.parameters[i].kind;
+        if (kind == Parameter::Kind::local) append(key, argument.size_bytes.value_or(0));
+        if (kind == Parameter::Kind::sampler) key += bytes;
         if (!code->uses[i].needs_address) continue;
         // Which buffer it is does not matter, unless it may be too small or is also another argument.
         append(key, launch.allocations[i] ? launch.allocations[i]->size : 0);

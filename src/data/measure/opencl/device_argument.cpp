@@ -28,8 +28,8 @@ cl::Sampler make_sampler(const cl::Context& context, Word flags) {
 void DeviceArgument::prepare(Argument argument) {
     const bool has_same_contents = argument.fill == argument_.fill && argument.bytes == argument_.bytes &&
                                    argument.image.channel_type == argument_.image.channel_type;
-    const bool has_same_size =
-        argument.size_bytes == argument_.size_bytes && argument.image == argument_.image;
+    const bool has_same_size = argument.size_bytes == argument_.size_bytes &&
+                               argument.image == argument_.image && !argument.address && !argument_.address;
     argument_ = std::move(argument);
     if (parameter_->kind == Kind::sampler)
         sampler_ = make_sampler(driver_->context(), read_bytes(argument_.bytes.data(), 4));
@@ -47,7 +47,7 @@ void DeviceArgument::prepare(Argument argument) {
         make_original(parameter_->kind == Kind::image ? channel_of(argument_) : parameter_->type,
                       has_same_contents ? std::max(needed, roomy) : needed);
     }
-    if (parameter_->kind == Kind::buffer && buffer_() == nullptr)
+    if (parameter_->kind == Kind::buffer && buffer_() == nullptr && argument_.address != 0)
         buffer_ = cl::Buffer(driver_->context(), CL_MEM_READ_WRITE, needed);
     if (parameter_->kind == Kind::image && image_() == nullptr) make_image();
 }
@@ -109,6 +109,30 @@ void DeviceArgument::pass_to(cl::Kernel& kernel) const {
     case Kind::local: kernel.setArg(position, cl::Local(std::max<std::uint64_t>(bytes(), 1))); break;
     case Kind::image: kernel.setArg(position, image_); break;
     case Kind::sampler: kernel.setArg(position, sampler_); break;
+    }
+}
+
+void overlap_buffers(const Driver& driver, std::vector<DeviceArgument>& arguments) {
+    std::multimap<std::uint64_t, DeviceArgument*> placed;
+    for (DeviceArgument& each : arguments) {
+        if (const std::uint64_t address = each.argument_.address.value_or(0); address != 0)
+            placed.emplace(address, &each);
+    }
+    for (auto first = placed.begin(); first != placed.end();) {
+        const std::uint64_t start = first->first;
+        std::uint64_t end = start + 1;
+        auto next = first;
+        for (; next != placed.end() && next->first < end; ++next)
+            end = std::max(end, next->first + next->second->bytes());
+        cl::Buffer whole(driver.context(), CL_MEM_READ_WRITE, end - start);
+        for (; first != next; ++first) {
+            const cl_buffer_region part{first->first - start,
+                                        std::max<std::uint64_t>(first->second->bytes(), 1)};
+            first->second->buffer_ =
+                part.size == end - start
+                    ? whole
+                    : whole.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &part);
+        }
     }
 }
 

@@ -21,6 +21,8 @@ public:
     /// Of a buffer or a `local` argument.
     [[nodiscard]] std::uint64_t bytes() const { return argument_.size_bytes.value_or(0); }
 
+    friend void overlap_buffers(const Driver& driver, std::vector<DeviceArgument>& arguments);
+
 private:
     void make_original(const DataType& element, std::uint64_t bytes);
     void make_image();
@@ -35,5 +37,8 @@ private:
     cl::Memory image_;
     cl::Sampler sampler_;
 };
+
+/// Once all are prepared: makes the buffers whose addresses overlap parts of one.
+void overlap_buffers(const Driver& driver, std::vector<DeviceArgument>& arguments);
 
 }  // namespace perfcast::data::measure

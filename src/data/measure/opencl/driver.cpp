@@ -152,10 +152,11 @@ cl::Kernel Driver::kernel(const std::string& code, const std::string& name,
     }
 }
 
-double Driver::time(const cl::Kernel& kernel, const cl::NDRange& global, const cl::NDRange& local) const {
+double Driver::time(const cl::Kernel& kernel, const cl::NDRange& global, const cl::NDRange& local,
+                    const cl::NDRange& offset) const {
     WorkerPool::heartbeat();
     cl::Event event;
-    queue_.enqueueNDRangeKernel(kernel, cl::NullRange, global, local, nullptr, &event);
+    queue_.enqueueNDRangeKernel(kernel, offset, global, local, nullptr, &event);
     event.wait();
     return static_cast<double>(event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
                                event.getProfilingInfo<CL_PROFILING_COMMAND_START>()) /

@@ -34,8 +34,8 @@ public:
                                     std::vector<std::string> options) const;
 
     /// Runs a kernel to its end. Returns the microseconds between its events.
-    [[nodiscard]] double time(const cl::Kernel& kernel, const cl::NDRange& global,
-                              const cl::NDRange& local) const;
+    [[nodiscard]] double time(const cl::Kernel& kernel, const cl::NDRange& global, const cl::NDRange& local,
+                              const cl::NDRange& offset = cl::NullRange) const;
 
     /// Pushes everything else out of the caches.
     void flush_caches();

@@ -62,9 +62,14 @@ LoadedKernel::LoadedKernel(Driver& driver, StoredKernel kernel, bool to_measure)
 void LoadedKernel::prepare(const store::PlannedLaunch& launch, const std::filesystem::path& root) {
     global_ = range_of(launch.global);
     local_ = range_of(launch.local);
+    std::vector<std::uint64_t> offset =
+        parse_launch({{"offset", launch.carried.value("offset", Json())}}).offset;
+    offset.resize(launch.global.size());
+    offset_ = range_of(offset);
     const std::vector<Json> values = order_arguments(stored_.signature, launch.args);
     for (std::size_t i = 0; i < values.size(); ++i)
         arguments_[i].prepare(bind_argument(arguments_[i].parameter(), values[i], root));
+    overlap_buffers(*driver_, arguments_);
 }
 
 void LoadedKernel::pass_arguments(cl::Kernel& kernel) const {
@@ -92,7 +97,7 @@ std::vector<ReachRecord> LoadedKernel::run_checker(bool only_overruns) {
     pass_arguments(checker_);
     checker_.setArg(static_cast<cl_uint>(arguments_.size()), record);
     checker_.setArg(static_cast<cl_uint>(arguments_.size() + 1), spare_);
-    std::ignore = driver_->time(checker_, global_, local_);
+    std::ignore = driver_->time(checker_, global_, local_, offset_);
     driver_->queue().enqueueReadBuffer(record, CL_TRUE, 0, bytes, reach.data());
     return reach;
 }
@@ -158,7 +163,7 @@ double LoadedKernel::run(Cache cache) {
             argument.reset();
     }
     if (cache == Cache::cold) driver_->flush_caches();
-    return driver_->time(kernel_, global_, local_);
+    return driver_->time(kernel_, global_, local_, offset_);
 }
 
 Json LoadedKernel::measure(const Json& request) {

@@ -37,6 +37,7 @@ private:
     std::vector<DeviceArgument> arguments_;
     cl::NDRange global_;
     cl::NDRange local_;
+    cl::NDRange offset_;
 };
 
 }  // namespace perfcast::data::measure

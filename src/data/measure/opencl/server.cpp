@@ -19,6 +19,10 @@ Json list_devices(const std::string& vendor_file) {
     Json descriptions = Json::array();
     const std::vector<cl::Device> devices = load_driver(vendor_file);
     for (std::size_t i = 0; i < devices.size(); ++i) {
+        if (devices[i].getInfo<CL_DRIVER_VERSION>().find("(perfcast ") != std::string::npos) {
+            fmt::print(stderr, "warning: left out perfpredict's stand-in GPU, whose times are predictions\n");
+            continue;
+        }
         try {
             descriptions.push_back(describe(Driver(devices[i]).describe()));
             descriptions.back()["index"] = i;
