@@ -44,6 +44,7 @@ perfcast_unit(perfcast_tests input_tests 0 launch/*.cpp device/*.cpp frontend/*.
 perfcast_unit(perfcast_tests machine_tests 0 machine/*.cpp)
 perfcast_unit(perfcast_tests predictor_tests 0 emulate/*.cpp timing/*.cpp advice/*.cpp predict/*.cpp papers/prompt_test.cpp)
 perfcast_unit(perfcast_tests tool_tests 0 tuning/*.cpp capture/*.cpp serve/*.cpp tools/*.cpp)
+perfcast_unit_definitions(tool_tests PERFCAST_OPENCL_LOADER="${OpenCL_LIBRARY}" PERFCAST_OPENCL_HEADERS="${OpenCL_INCLUDE_DIR}")
 perfcast_unit(perfcast_tests data_tests 0 data/*_test.cpp data/generating.cpp)
 
 add_library(perfcast_gpu_driver MODULE data/gpu_driver.cpp)

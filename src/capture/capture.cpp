@@ -74,7 +74,9 @@ capturing::Effort effort_for(const HostProgram& program, const CaptureOptions& o
     const double seconds = std::min(options.timeout.count(), most_seconds);
     const auto effort = [](double time) { return static_cast<std::uint64_t>(time * 1e9); };
     return {.kernel = std::max(usual.kernel, effort(seconds / 3)),
-            .program = effort(seconds > 0 ? seconds * 2 / 3 : most_seconds)};
+            .program = effort(seconds > 0 ? seconds / 2 : most_seconds),
+            .last_start_ms =
+                seconds > 0 ? static_cast<std::uint64_t>(1e3 * seconds * 2 / 3) : usual.last_start_ms};
 }
 
 std::string driver_for(const CaptureOptions& options) {
@@ -114,8 +116,7 @@ Capture capture(const HostProgram& program, const std::string& device, const Cap
                 {"follows_cache", options.follows_cache},
                 {"has_times", options.time_launches != nullptr && !options.first_launches},
                 {"step_budget", options.step_budget},
-                {"kernel_effort", effort.kernel},
-                {"program_effort", effort.program},
+                {"effort", {effort.kernel, effort.program, effort.last_start_ms}},
                 {"driver", program.files.empty() ? Json(driver_for(options)) : Json()},
                 {"data_folder", std::filesystem::absolute(options.data_folder).string()}},
                folder.path() / capturing::request_file);

@@ -15,7 +15,7 @@ namespace perfcast::capturing {
 inline constexpr const char* runner_name = "perfcast-host";
 
 /// {"files", "root", "arguments", "device", "first_launches", "follows_cache", "has_times", "step_budget",
-/// "kernel_effort", "program_effort", "data_folder"}, and "driver" where the program is an executable
+/// "effort", "data_folder"}, and "driver" where the program is an executable
 inline constexpr const char* request_file = "request.json";
 
 /// A line for each of {"kernel": record}, {"launch": record}, {"warning": text}, {"omission": text},
@@ -30,6 +30,8 @@ inline constexpr const char* driver_name = "libperfcast-opencl.so";
 struct Effort {
     std::uint64_t kernel = 8'000'000'000;
     std::uint64_t program = 20'000'000'000;
+    std::uint64_t last_start_ms =
+        UINT64_MAX;  ///< on the board's clock, for a machine that is slower than that
 };
 
 inline constexpr std::size_t most_groups = 1U << 15U;
@@ -54,6 +56,8 @@ struct Board {
     std::atomic<std::uint64_t> now;
     std::atomic<std::uint64_t> overdue;  ///< a loop that started before this has had its share of the time
     std::atomic<std::uint64_t> long_overdue;  ///< the same for a loop that launches may hang on
+
+    std::atomic<std::uint64_t> waited_us;  ///< for its GPU, which does not count as its own time
 
     // The program waits until the capture has predicted its first so many groups.
     std::atomic<std::uint64_t> wanted_times;

@@ -153,7 +153,7 @@ private:
                          fmt::format("the program was still compiling after {} s", compile_limit.count()));
         }
         last_running_ = checked_;
-        const Seconds elapsed = checked_ - started_;
+        const Seconds elapsed = checked_ - started_ - std::chrono::microseconds(board_->waited_us);
         const auto milliseconds = [](Seconds time) {
             return static_cast<std::uint64_t>(std::max(time.count(), 0.0) * 1000);
         };

@@ -1,13 +1,16 @@
 // How the OpenCL driver, within a program, talks to perfcast-host, which is its GPU. Each request gets one
 // reply. A message is a JSON object and any bytes; a request's "do" is one of:
 //
-//   hello     gives the "platform" and the "device" as OpenCL's values by their constants, and the image
-//   "formats" build     makes a "program" of "code", a "binary" or other programs, and gives its "log" and
-//   "kernels" limits    gives what the GPU's compiler leaves for a "kernel" of a "program" launch    runs
-//   one, with its "arguments" allocate  gives the "address" of "size" bytes; release frees them copy moves
-//   rows of bytes "from" a place "to" another. A side that is left out is the message's bytes fill repeats a
-//   "pattern" or a texel's "colour" over rows mark      names the present moment; time gives the "ns" of such
-//   a "mark" warn      passes a "text" on to the user
+// - hello: gives the "platform" and the "device" as OpenCL's values by their constants, and the "formats";
+// - build: makes a "program" of "code", a "binary" or other programs, and gives its "log" and "kernels";
+// - limits: gives what the GPU's compiler leaves for a "kernel" of a "program";
+// - launch: runs one, with its "arguments";
+// - allocate: gives the "address" of "size" bytes, which release frees;
+// - copy: moves rows "from" a place "to" another. A side that is left out is the message's bytes;
+// - fill: repeats a "pattern", or a colour in a "format", over rows;
+// - mark: names the present moment, whose "ns" time gives;
+// - wait: gives the "ns" for which the GPU has been busy since the last such request;
+// - warn: passes a "text" on to the user.
 //
 // A reply that has an "error" gives OpenCL's code. This file links nothing, since the driver has no library
 // of ours.

@@ -242,6 +242,8 @@ private:
             image.sides[d] = image.sides[d].value_or(follows_launch ? range.global[d] : usual_image[d]);
         }
         if (is_whole) return;
+        if (signature_->language == Language::opencl && takes_integers(index))
+            image.description.emplace("type", "UNSIGNED_INT32");
         Argument& argument = completed_.invocation.arguments[index];
         argument = bind_image(parameter, image);
         if (!is_used(index)) return;
@@ -353,13 +355,20 @@ private:
         });
     }
 
-    [[nodiscard]] bool is_used(emulate::Index index) const {
+    /// The first access to a parameter's contents, or null.
+    [[nodiscard]] const emulate::Site* first_site(emulate::Index index) const {
         const emulate::Program& program = emulator_->program();
-        return std::ranges::any_of(program.sites, [&](const emulate::Site& site) {
+        const auto found = std::ranges::find_if(program.sites, [&](const emulate::Site& site) {
             return std::ranges::any_of(site.objects, [&](emulate::Index object) {
                 return program.objects[object].parameter == index;
             });
         });
+        return found == program.sites.end() ? nullptr : &*found;
+    }
+
+    [[nodiscard]] bool is_used(emulate::Index index) const { return first_site(index) != nullptr; }
+    [[nodiscard]] bool takes_integers(emulate::Index index) const {
+        return is_used(index) && !first_site(index)->element.is_floating();
     }
 
     double scale_;

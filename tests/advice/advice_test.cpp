@@ -52,7 +52,7 @@ INSTANTIATE_TEST_SUITE_P(
                     y[get_global_id(0)] = sum; })",
             R"("global": ["1M"], "local": [256], "args": {"n": 128})"},
         Fix{"one_sum", "atomic_contention", R"(kernel void k(global int* sums, global const int* x) {
-                    int i = get_global_id(0); atomic_xchg(&sums[FIXED ? i % 262144 : 0], x[i]); })",
+                    int i = get_global_id(0); atomic_xchg(&sums[FIXED ? i % 1048576 : 0], x[i]); })",
             R"("global": ["16M"])"},
         Fix{"alternate_lanes", "divergence", R"(kernel void k(global float* y, int n) {
                     int i = get_global_id(0); float v = y[i];

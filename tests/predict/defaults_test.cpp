@@ -16,13 +16,85 @@ testing::AssertionResult assumes(const Prediction& prediction, const Words& word
     return mentions(joined(prediction.assumptions), words);
 }
 
+TEST(Defaults, AMarginOfAPitchIsSmall) {
+    const Prediction prediction =
+        predict_code(R"(kernel void k(global const float* in, global float* out, int r) {
+        int x = get_global_id(0), y = get_global_id(1), w = get_global_size(0);
+        float sum = 0;
+        for (int v = -r; v <= r; v++)
+            for (int u = -r; u <= r; u++) sum += in[(y + r + v) * (w + 2 * r) + x + r + u];
+        out[y * w + x] = sum; })");
+    EXPECT_THAT(std::stoi(prediction.assumed_values.at("r")),
+                testing::AllOf(testing::Ge(1), testing::Le(16)));
+}
+
+TEST(Defaults, SettingsInABufferAreChosenAsScalarsAre) {
+    const std::string code = R"(typedef struct { int rounds; long items; int count; } Job;
+        kernel void k(global float* v, constant Job* job, global const uint* live) {
+            size_t i = get_global_id(0);
+            if (i >= job->items || i >= *live) return;
+            for (int r = 0; r < job->rounds + job->count; r++) v[i] *= v[i]; })";
+    const Prediction chosen = predict_code(code, R"("global": 4096)");
+    EXPECT_EQ(chosen.buffers.at("v").min_bytes, 4U * 4096);
+    EXPECT_TRUE(assumes(chosen, {"job.items = 4096", "live[0] = 4096", "job.rounds = "}));
+
+    const Prediction given =
+        predict_code(code, R"("args": {"job": {"items": 1000, "rounds": 3, "fields": {"count": 2}}})");
+    EXPECT_EQ(given.global, std::vector<std::uint64_t>{1024});
+    EXPECT_EQ(given.work.fp32_flops, 5000);
+    EXPECT_EQ(predict_code(code, R"("args": {"live": [512]})").global, std::vector<std::uint64_t>{512});
+    EXPECT_TRUE(refuses(launch_of(code, R"("args": {"job": {"item": 1}})"), ErrorCode::bad_argument,
+                        {"Did you mean 'items'"}));
+}
+
+TEST(Defaults, StridesKeepGroupsApart) {
+    const Prediction prediction =
+        predict_code(R"(kernel void k(global char* out, int columns, ulong row, ulong plane) {
+        global float* own = (global float*)(out + get_group_id(0) * row + get_group_id(1) * plane);
+        for (int c = get_local_id(0); c < columns; c += get_local_size(0)) own[c] = c; })",
+                     R"("args": {"columns": 3000})");
+    EXPECT_EQ(prediction.local.at(1), 1U);
+    EXPECT_GE(prediction.buffers.at("out").min_bytes, prediction.work.global_bytes_stored);
+}
+
+TEST(Defaults, TheLaunchFollowsARowsLengthAndADivisor) {
+    EXPECT_EQ(predict_code(R"(kernel void k(global float* a, global float* c, int n) {
+        int x = get_global_id(0), y = get_global_id(1);
+        for (int i = 0; i < n; i++) c[y * n + x] += a[i * n + x]; })",
+                           R"("args": {"n": 512})")
+                  .global,
+              (std::vector<std::uint64_t>{512, 512}));
+    EXPECT_EQ(predict_code("kernel void k(global int* v, int rows, int lanes) {"
+                           "  if (get_global_id(0) / lanes < rows) v[get_global_id(0)] = 1; }",
+                           R"("args": {"rows": 1000, "lanes": 32})")
+                  .global,
+              std::vector<std::uint64_t>{32000});
+}
+
+TEST(Defaults, NoIndexOverflows) {
+    const Prediction prediction = predict_code(
+        "kernel void k(global float* m, int n) { int i = get_global_id(0); if (i < n) m[n * i] = 0; }");
+    EXPECT_LE(items_of(prediction) * items_of(prediction), INT32_MAX);
+    EXPECT_THAT(prediction.warnings, testing::IsEmpty());
+}
+
+TEST(Defaults, ANullBufferIsNotRead) {
+    const std::string code =
+        "kernel void k(global float* v, global float* bias) { v[0] = bias ? bias[0] : 0; }";
+    EXPECT_EQ(predict_code(code, R"("global": 1, "args": {"bias": "null"})").work.global_bytes_loaded, 0);
+    EXPECT_EQ(predict_code(code, R"("global": 1)").work.global_bytes_loaded, 4);
+}
+
 TEST(Defaults, OnlyTheSourceIsNeeded) {
     const Prediction prediction = predict({.code = saxpy});
     ASSERT_EQ(prediction.global.size(), 1U);
     const std::string global = std::to_string(prediction.global[0]);
     EXPECT_EQ(prediction.work.global_bytes_stored, 4 * items_of(prediction));
     EXPECT_TRUE(assumes(prediction, {"device = " + prediction.device, "global = " + global, "n = " + global,
-                                     "local = " + std::to_string(prediction.local.at(0)), "a = "}));
+                                     "local = " + std::to_string(prediction.local.at(0))}));
+    EXPECT_THAT(prediction.assumptions,
+                testing::ElementsAre(testing::StartsWith("global"), testing::StartsWith("n"),
+                                     testing::StartsWith("local"), testing::StartsWith("device")));
     EXPECT_THAT(prediction.warnings, testing::IsEmpty());
 }
 

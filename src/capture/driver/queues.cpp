@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <list>
+#include <thread>
 #include <utility>
 
 namespace perfcast::driver {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 /// Some programs take a time of zero for none.
 constexpr cl_ulong first_nanosecond = 1'000'000'000;
@@ -54,8 +57,25 @@ std::list<Waiting>& waiting() {
 /// A mark on the GPU's clock, or the host's nanoseconds where nothing is predicted.
 cl_ulong now() {
     if (gpu()["has_times"]) return ask({{"do", "mark"}})["mark"];
-    return static_cast<cl_ulong>(
-        std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+    return static_cast<cl_ulong>(std::chrono::nanoseconds(Clock::now().time_since_epoch()).count());
+}
+
+/// When the GPU was first given work since the program last waited for it.
+std::optional<Clock::time_point>& busy_since() {
+    static std::optional<Clock::time_point> since;
+    return since;
+}
+
+/// The call returns no sooner than on the real GPU, so that a program which times by its own clock sees that.
+void wait_for_gpu() {
+    const std::optional<Clock::time_point> start = std::exchange(busy_since(), std::nullopt);
+    if (!start || !gpu()["has_times"]) return;
+    call_back([end = *start + std::chrono::nanoseconds(ask({{"do", "wait"}})["ns"].get<std::int64_t>())] {
+        // Sleep is too coarse for the last stretch.
+        std::this_thread::sleep_until(end - std::chrono::microseconds(300));
+        while (Clock::now() < end) {
+        }
+    });
 }
 
 void perform(const Waiting& command) {
@@ -64,6 +84,7 @@ void perform(const Waiting& command) {
         event.end(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
         return;
     }
+    if (!busy_since()) busy_since() = Clock::now();
     if (event.is_timed) event.moments[0] = now();
     if (command.work) command.work();
     if (event.is_timed) event.moments[1] = now();
@@ -91,6 +112,7 @@ Events events_of(cl_uint count, const cl_event* handles) {
 
 void wait_for(const Events& events) {
     wait_until([&] { return std::ranges::all_of(events, &Event::has_ended); });
+    wait_for_gpu();
     require(std::ranges::all_of(events, [](const auto& event) { return event->status == CL_COMPLETE; }),
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
@@ -138,6 +160,7 @@ void finish(cl_command_queue handle) {
         return std::ranges::none_of(waiting(),
                                     [&](const Waiting& command) { return command.event->queue == queue; });
     });
+    wait_for_gpu();
 }
 
 Command marker() {

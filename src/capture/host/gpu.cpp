@@ -52,7 +52,8 @@ Gpu::Gpu(Device device, CompiledProgram& program, Journal& journal, const Json& 
       journal_(&journal),
       memory_(static_cast<std::uint64_t>(device_.memory_bytes)),
       mirrors_(memory_),
-      queue_(memory_.arena(), {.kernel = request["kernel_effort"], .program = request["program_effort"]}),
+      queue_(memory_.arena(), {request["effort"][0], request["effort"][1], request["effort"][2]},
+             journal.board()),
       textures_(memory_, queue_),
       recorder_(device_, journal, queue_, request),
       timeline_(device_, journal.board(), request["has_times"]) {

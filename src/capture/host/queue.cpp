@@ -205,7 +205,7 @@ std::string Queue::execute(const Operation& operation, double& items_to_come) {
         const std::uint64_t allowance = std::min(budget_.kernel - std::min(account.spent, budget_.kernel),
                                                  budget_.program - std::min(spent_, budget_.program));
         // One run gives plausible data. More are a waste unless all of them can be made.
-        if (allowance == 0 || items >= account.too_many_items ||
+        if (allowance == 0 || board_->now > budget_.last_start_ms || items >= account.too_many_items ||
             account.effort_per_item * items_to_come > 1.5 * static_cast<double>(allowance))
             return reason("is too much work to run in full");
         emulate::Execution run;

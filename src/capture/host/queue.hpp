@@ -29,7 +29,8 @@ struct Operation {
 
 class Queue {
 public:
-    Queue(std::span<std::byte> arena, capturing::Effort budget) : arena_(arena), budget_(budget) {}
+    Queue(std::span<std::byte> arena, capturing::Effort budget, const capturing::Board& board)
+        : arena_(arena), budget_(budget), board_(&board) {}
 
     void push(Operation operation);
 
@@ -75,6 +76,7 @@ private:
 
     std::span<std::byte> arena_;
     capturing::Effort budget_;
+    const capturing::Board* board_;
     std::deque<Operation> pending_;
     double pending_items_ = 0;
     std::size_t passed_over_ = 0;  ///< how often operations were looked at and left pending

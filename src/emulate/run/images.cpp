@@ -173,12 +173,27 @@ Word read_unformatted(const Op& op, unsigned index, const Sample& sample, const 
     return value;
 }
 
+/// A GPU passes a word's bits on as they are, so programs read doubles as pairs of integers from images of
+/// floats.
+bool is_reinterpreted(const Op& op, const Site& site, const texel::Format& format,
+                      const std::optional<texel::Channel>& channel) {
+    return channel && channel->bits == 32 && op.bits == 32 &&
+           site.element.is_floating() == format.has_integers();
+}
+
 Word read_channel(const Op& op, const Site& site, unsigned index, const Sample& sample,
                   const Texels& texels) {
     const ImageShape& image = sample.image();
     const texel::Format format(image);
     const std::optional<texel::Channel> channel = format.channel(index);
     const bool is_texture = image.samplers[0] != 0;
+    if (!is_texture && is_reinterpreted(op, site, format, channel)) {
+        Word word = 0;
+        sample.for_each_texel([&](std::optional<Word> offset, double weight) {
+            if (offset && weight > 0) word = texels.load(*offset + channel->offset, channel->bytes);
+        });
+        return word;
+    }
     // Adding to this keeps the sign of a zero.
     double value = -0.0;
     sample.for_each_texel([&](std::optional<Word> offset, double weight) {
@@ -233,7 +248,10 @@ void texel_store(const Op& op, const Program& program, Memory& memory, const Reg
             if (site.element.is_floating() && format.has_integers()) value *= picture_levels;
             if (!site.element.is_floating() && !format.has_integers()) value /= picture_levels;
             const Word place = offset + channel->offset;
-            texels.store(place, channel->bytes, channel->encode(value, texels.load(place, channel->bytes)));
+            texels.store(place, channel->bytes,
+                         is_reinterpreted(op, site, format, channel)
+                             ? word
+                             : channel->encode(value, texels.load(place, channel->bytes)));
         }
     }
 }

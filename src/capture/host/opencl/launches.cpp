@@ -68,6 +68,7 @@ std::optional<Fault> fault_of(const BoundLaunch& launch) {
     const NdRange& range = launch.invocation.range;
     const double items = NdRange{.global = range.local}.item_count();
     const std::optional<Size3>& required = kernel.declared().required_local;
+    if (range.item_count() > 0x1p62) return Fault{"it has too many work-items", CL_INVALID_GLOBAL_WORK_SIZE};
     if (required && range.local != *required)
         return Fault{"reqd_work_group_size asks for another local size"};
     if (items == 0 || items > (required ? device.max_group_size : largest_group(device)))

@@ -1,6 +1,7 @@
 #include "capture/host/opencl/server.hpp"
 
 #include <csignal>
+#include <utility>
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -16,6 +17,7 @@ namespace perfcast::host::opencl {
 namespace {
 
 constexpr int tick_ms = 10;
+constexpr double most_waited_us = 30e6;
 
 /// Both of the common loaders then find our driver alone.
 void announce_driver(const std::filesystem::path& folder, const std::string& driver) {
@@ -102,6 +104,8 @@ private:
             launch(programs_, request);
         } else if (action == "mark") {
             return {{"mark", gpu->timeline().mark()}};
+        } else if (action == "wait") {
+            return {{"ns", std::llround(1e3 * busy_microseconds())}};
         } else if (action == "time") {
             return {{"ns", std::llround(1e3 * gpu->timeline().microseconds_between(0, request["mark"]))}};
         } else if (action == "allocate") {
@@ -128,7 +132,27 @@ private:
         return Json::object();
     }
 
+    /// Since this was last asked. A program's own clock then shows the GPU's time, for as long as a user may
+    /// wait.
+    double busy_microseconds() {
+        const Gpu::Access gpu;
+        std::atomic<std::uint64_t>& waited = gpu->journal().board().waited_us;
+        const double left = most_waited_us - static_cast<double>(waited);
+        if (left <= 0) return 0;
+        const std::size_t before = std::exchange(last_wait_, gpu->timeline().mark());
+        const double busy = gpu->timeline().microseconds_between(before, last_wait_);
+        waited += static_cast<std::uint64_t>(std::ceil(std::min(busy, left)));
+        if (busy >= left) {
+            gpu->journal().warn(fmt::format(
+                "the program has waited {:.0f} s for its GPU; from here on only its events show the "
+                "GPU's time, and its own clock does not",
+                most_waited_us / 1e6));
+        }
+        return std::min(busy, left);
+    }
+
     Programs programs_;
+    std::size_t last_wait_ = 0;
     bool has_times_;
     std::vector<pollfd> files_;                  ///< the listener, and then one for each process
     std::map<int, std::set<Word>> allocations_;  ///< by the file of the process that made them
