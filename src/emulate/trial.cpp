@@ -26,12 +26,32 @@ bool run(Interpreter& interpreter, const Size3& group) {
     }
 }
 
+/// An access may lie `slack` bytes before its object.
+Fit fit_of(const ReachObserver& bounds, const Program& program, const Invocation& invocation,
+           std::int64_t slack) {
+    const std::vector<Extent> extents = bounds.extents();
+    std::int64_t local_bytes = 0;
+    bool overruns = false;
+    for (std::size_t i = 0; i + 1 < extents.size(); ++i) {
+        if (extents[i].empty()) continue;
+        const Object& object = program.objects[i];
+        const auto size = size_of(object, invocation);
+        if (object.space == AddressSpace::local && !size)
+            local_bytes += std::clamp<std::int64_t>(extents[i].end, 0, far_out);
+        overruns |= extents[i].begin < -slack ||
+                    extents[i].end > static_cast<std::int64_t>(size.value_or(8 * far_out));
+    }
+    if (local_bytes > portable_local_bytes) return Fit::exceeds_local_memory;
+    return overruns ? Fit::overruns : Fit::fits;
+}
+
 /// The first places in global memory that a group stores to.
 class StoredPlaces : public Observer {
 public:
     void on_access(const Access& access) override {
         constexpr std::size_t most_places = 8192;
-        if (access.site.kind != AccessKind::store || access.site.space != AddressSpace::global ||
+        if (access.site.kind != AccessKind::store ||
+            (access.site.space != AddressSpace::global && access.site.space != AddressSpace::image) ||
             places_.size() > most_places)
             return;
         access.lanes.mask.for_each([&](unsigned lane) { places_.push_back(access.addresses[lane]); });
@@ -73,7 +93,8 @@ Trial try_middle_group(const Program& program, const Invocation& invocation) {
     const Size3 groups = invocation.range.groups();
     const Size3 middle{groups[0] / 2, groups[1] / 2, groups[2] / 2};
     StoredPlaces stored;
-    interpreter.watch_with({&stored});
+    ReachObserver bounds(program);
+    interpreter.watch_with({&stored, &bounds});
     Trial trial{.ends = run(interpreter, middle), .steps = interpreter.state().budget.spent};
     if (!trial.ends) return trial;
 
@@ -95,6 +116,10 @@ Trial try_middle_group(const Program& program, const Invocation& invocation) {
             trial.working_share = std::max(trial.working_share, std::min(lanes / items, 1.0));
     }
     trial.stores |= !has_stores;
+    // The first groups may lack a neighbour on one side, but the middle one has no such excuse.
+    trial.is_out_of_bounds =
+        fit_of(bounds, program, invocation, groups == Size3{1, 1, 1} ? far_out : 0) != Fit::fits;
+    interpreter.watch_with({&stored});
     trial.overlap = overlap_with_neighbours(interpreter, stored, middle, trial.steps);
     return trial;
 }
@@ -106,20 +131,7 @@ Fit try_last_group(const Program& program, const Invocation& invocation) {
     const Size3 groups = invocation.range.groups();
     run(interpreter, {groups[0] - 1, groups[1] - 1, groups[2] - 1});
 
-    const std::vector<Extent> extents = bounds.extents();
-    std::int64_t local_bytes = 0;
-    bool overruns = false;
-    for (std::size_t i = 0; i + 1 < extents.size(); ++i) {
-        if (extents[i].empty()) continue;
-        const Object& object = program.objects[i];
-        const auto size = size_of(object, invocation);
-        if (object.space == AddressSpace::local && !size)
-            local_bytes += std::clamp<std::int64_t>(extents[i].end, 0, far_out);
-        overruns |= extents[i].begin < -far_out ||
-                    extents[i].end > static_cast<std::int64_t>(size.value_or(8 * far_out));
-    }
-    if (local_bytes > portable_local_bytes) return Fit::exceeds_local_memory;
-    return overruns ? Fit::overruns : Fit::fits;
+    return fit_of(bounds, program, invocation, far_out);
 }
 
 }  // namespace perfcast::emulate

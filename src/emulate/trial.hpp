@@ -8,7 +8,8 @@ namespace perfcast::emulate {
 /// Of the group in the middle of the launch.
 struct Trial {
     bool ends = false;
-    bool stores = false;       ///< it wrote a result, or has none to write
+    bool stores = false;  ///< it wrote a result, or has none to write
+    bool is_out_of_bounds = false;
     double site_share = 0;     ///< of the kernel's accesses, those that ran
     double working_share = 0;  ///< of its work-items, those that reach memory at a place of their own
     double overlap = 0;        ///< of the places that it stores to, those that a neighbour stores to as well

@@ -22,6 +22,10 @@ bool is_shouted(std::string_view name) {
     return llvm::none_of(name, llvm::isLower) && llvm::any_of(name, llvm::isUpper);
 }
 
+bool is_vendors(std::string_view function) {
+    return starts_with_any(function, std::array{"__builtin_amdgcn_", "__nvvm_", "intel_", "qcom_", "arm_"});
+}
+
 /// Clang says nothing of the names within a declaration that it has given up on. This judges each name by the
 /// tokens around it instead, and takes it for declared where those allow that.
 class NameCensus : public clang::SyntaxOnlyAction {
@@ -132,8 +136,13 @@ bool looks_like_macro(const Undeclared& name) {
          "class", "namespace", "using", "FILE"});
     const llvm::StringRef text = name.name;
     const bool is_c_type = text.ends_with("_t") && (text.starts_with("int") || text.starts_with("uint"));
-    if (is_c_type || text.starts_with("__") || text.starts_with("cl_") || text.starts_with("CLK_") ||
-        llvm::is_contained(foreign, std::string_view(text)))
+    const llvm::StringRef stem = text.rtrim("0123456789");
+    const bool is_vector_type =
+        stem != text && llvm::is_contained({"char", "uchar", "short", "ushort", "int", "uint", "long",
+                                            "ulong", "half", "float", "double"},
+                                           stem);
+    if (is_c_type || is_vector_type || text.starts_with("__") || text.starts_with("cl_") ||
+        text.starts_with("CLK_") || llvm::is_contained(foreign, std::string_view(text)))
         return false;
     return is_shouted(text) || !name.resembles_another;
 }
@@ -163,13 +172,14 @@ std::string explain_missing_names(const Source& source, std::vector<std::string>
 
     Names macros;
     Names functions;
+    Names vendors;
     std::map<std::string, Names> by_switches;
     for (const Undeclared& each : run.undeclared) {
         const std::string& name = each.name;
         if (!switches[name].empty()) {
             by_switches[listed(switches[name], " or ")].insert(name);
         } else if (!is_shouted(name) && census.called.contains(name)) {
-            if (!each.resembles_another) functions.insert(name);
+            if (!each.resembles_another) (is_vendors(name) ? vendors : functions).insert(name);
         } else if (looks_like_macro(each) && (is_shouted(name) || !census.declared.contains(name))) {
             macros.insert(name);
         }
@@ -181,6 +191,8 @@ std::string explain_missing_names(const Source& source, std::vector<std::string>
         text += fmt::format("\nnothing defines {}; if the host does, pass {} with -D NAME=VALUE",
                             listed(macros, ", "), macros.size() == 1 ? "it" : "each");
     }
+    if (!vendors.empty())
+        text += fmt::format("\nonly another vendor's devices have {}", listed(vendors, ", "));
     if (!functions.empty()) {
         text += fmt::format(
             "\nno function is called {}; if the host puts another file before this one, name that first",

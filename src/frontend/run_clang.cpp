@@ -138,6 +138,11 @@ public:
         sema.LookupBuiltin(found);
         for (clang::NamedDecl* overload : found) {
             if (overload->hasAttr<clang::OverloadableAttr>()) sema.IdResolver.AddDecl(overload);
+            const auto* function = llvm::dyn_cast<clang::FunctionDecl>(overload);
+            if (clang_->getLangOpts().CPlusPlus && function != nullptr && function->getBuiltinID() == 0) {
+                sema.getASTContext().getTranslationUnitDecl()->makeDeclVisibleInContext(overload);
+                sema.IdResolver.AddDecl(overload);
+            }
         }
     }
 

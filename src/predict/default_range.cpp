@@ -187,8 +187,9 @@ void take_offset(const Launch& launch, const Signature& signature, CompletedLaun
 }  // namespace
 
 void choose_range(const Launch& launch, const Emulator& emulator, const Device& device,
-                  const KnownScalars& known, const std::set<emulate::Index>& settings, double scale,
-                  CompletedLaunch& completed) {
+                  const KnownScalars& known, const std::set<emulate::Index>& settings,
+                  const Restraint& restraint, CompletedLaunch& completed) {
+    const double scale = restraint.scale;
     const emulate::Program& program = emulator.program();
     const Signature& signature = program.signature;
     const unsigned used = emulate::dimensions_used(program);
@@ -212,15 +213,16 @@ void choose_range(const Launch& launch, const Emulator& emulator, const Device& 
     if (!local || launch.global.empty()) {
         Usage usage = emulate::analyse_usage(program, range, known, scale, settings);
         const auto promised = static_cast<double>(signature.bounds.max_group_size);
-        const double most_items =
-            std::min({timing::most_threads(emulator.resources(), device),
-                      driver_group_limit(signature, device), promised > 0 ? promised : HUGE_VAL});
+        const double most_items = std::min({timing::most_threads(emulator.resources(), device),
+                                            driver_group_limit(signature, device),
+                                            promised > 0 ? promised : HUGE_VAL, restraint.most_items});
         const NdRange usual = range;
         if (!local) range.local = choose_local(launch, range, usage, most_items);
-        for (std::size_t d = 0;
-             launch.global.empty() && !local && std::ranges::count(usage.local_limit, 1) > 0 && d < 3; ++d)
-            range.global[d] = std::max(range.global[d], range.local[d]) /
-                              std::max(usual.local[d], range.local[d]) * range.local[d];
+        const auto limits = std::span(usage.local_limit).first(range.dimensions);
+        if (launch.global.empty() && !local && range.dimensions > 1 && std::ranges::count(limits, 1) > 0) {
+            // Groups of another shape are still as many.
+            for (std::size_t d = 0; d < 3; ++d) range.global[d] = usual.groups()[d] * range.local[d];
+        }
         if (launch.global.empty() && range != usual)
             usage = emulate::analyse_usage(program, range, known, scale, settings);
         if (launch.global.empty()) {

@@ -23,13 +23,14 @@ constexpr std::size_t most_listed_scalars = 64;
 constexpr std::uint64_t most_setting_bytes = 4096;
 constexpr std::uint64_t trial_budget = 1'000'000;
 /// Real kernels seldom give a work-item more instructions, or a whole launch.
-constexpr double most_instructions_each = 1e6;
+constexpr double most_instructions_each = 1e5;
 constexpr double most_instructions = 2e11;
 constexpr double segment_length = 16;  ///< of a loop whose bounds are data
 // Where synthetic pointers lead.
 constexpr double first_row = 0x1p40;
 constexpr double row_spacing = 0x1p26;
 constexpr Size3 usual_image{1024, 1024, 16};
+constexpr std::uint64_t longest_image = 1U << 27U;
 constexpr Size3 largest_chosen_image{1U << 20U, 1U << 14U, 1U << 11U};
 
 struct Scalar {
@@ -49,21 +50,21 @@ std::string_view explain(Role role) {
     }
 }
 
-/// How unlike a real launch it is. Each fault outweighs all those after it.
-double flaws_of(const Trial& trial) {
+/// How unlike a real launch it is. A kernel whose loops pass over the whole launch `may_be_long`.
+double flaws_of(const Trial& trial, bool may_be_long) {
     if (!trial.ends) return 1000;
-    return (trial.stores ? 0 : 100) +
-           (10 * std::log2(std::max(trial.instructions / most_instructions_each, 1.0))) +
+    const double doublings =
+        may_be_long ? 0 : std::log2(std::max(trial.instructions / most_instructions_each, 1.0));
+    return (trial.stores ? 0 : 100) + (1.5 * doublings) + (trial.is_out_of_bounds ? 10 : 0) +
            (trial.overlap > 0.25 ? 8 : 0) + (trial.working_share < 0.5 ? 4 * (1 - trial.working_share) : 0) +
            (trial.site_share < 0.5 ? 2 * (1 - trial.site_share) : 0);
 }
 
 class Completion {
 public:
-    /// A `scale` below 1 shrinks the sizes and loops that are chosen.
     Completion(const Launch& launch, const Emulator& emulator, const std::set<emulate::Index>& settings,
-               double scale)
-        : scale_(scale),
+               const Restraint& restraint)
+        : restraint_(restraint),
           settings_(settings),
           launch_(&launch),
           emulator_(&emulator),
@@ -78,15 +79,19 @@ public:
         std::vector<std::string> lesser = std::exchange(completed_.assumptions, {});
         drop_overlaps();
         std::erase_if(settings_, [&](emulate::Index index) { return !take_settings(index); });
-        choose_range(*launch_, *emulator_, device, known_, settings_, scale_, completed_);
+        choose_range(*launch_, *emulator_, device, known_, settings_, restraint_, completed_);
 
-        usage_ = emulate::analyse_usage(emulator_->program(), invocation.range, known_, scale_, settings_);
+        usage_ = emulate::analyse_usage(emulator_->program(), invocation.range, known_, restraint_.scale,
+                                        settings_);
         for (emulate::Index i = 0; i < given_.size(); ++i) {
             if (signature_->parameters[i].kind == Parameter::Kind::buffer) choose_fill(i);
             if (signature_->parameters[i].kind == Parameter::Kind::image) choose_image(i);
             note_left_out(i);
         }
         for (const emulate::Index index : settings_) open_settings(index);
+        for (const Scalar& scalar : open_) {
+            if (!scalar.type.is_floating() && decides(scalar)) usage_.scalars.try_emplace(scalar.id);
+        }
         for (Scalar& scalar : open_) set(scalar, use_of(scalar) != nullptr ? use_of(scalar)->value : 1);
         if (has_open_control()) search();
         list_scalars();
@@ -234,12 +239,16 @@ private:
         const Parameter& parameter = signature_->parameters[index];
         const NdRange& range = completed_.invocation.range;
         GivenImage image = given_[index].image;
+        // It stands for a buffer, which the kernel indexes as it likes.
+        const bool is_linear = parameter.type.name.starts_with("image1d_buffer");
         bool is_whole = image.description.contains("type");
         for (std::size_t d = 0; d < parameter.image_dimensions; ++d) {
             const bool follows_launch =
                 range.dimensions >= parameter.image_dimensions && range.global[d] <= largest_chosen_image[d];
             is_whole &= image.sides[d].has_value();
-            image.sides[d] = image.sides[d].value_or(follows_launch ? range.global[d] : usual_image[d]);
+            image.sides[d] = image.sides[d].value_or(is_linear        ? longest_image
+                                                     : follows_launch ? range.global[d]
+                                                                      : usual_image[d]);
         }
         if (is_whole) return;
         if (signature_->language == Language::opencl && takes_integers(index))
@@ -266,10 +275,11 @@ private:
     [[nodiscard]] std::vector<double> candidates_for(const Scalar& scalar, const Trial& trial) const {
         const emulate::ScalarUse& use = *use_of(scalar);
         const NdRange& range = completed_.invocation.range;
-        std::vector<double> candidates{0};
+        std::vector<double> candidates;
+        if (!trial.stores || trial.is_out_of_bounds || use.role < Role::stride) candidates.push_back(0);
         for (const double constant : use.alternatives)
             candidates.insert(candidates.end(), {constant, constant + 1});
-        candidates.insert(candidates.end(), {1, 2, 8, 32});
+        candidates.insert(candidates.end(), {32, 8, 2, 1});
         for (const double size :
              {static_cast<double>(range.local[0]), static_cast<double>(range.global[0]), range.item_count()})
             candidates.push_back(size);
@@ -293,19 +303,26 @@ private:
             spent += trial.steps + (trial_budget / 200);
             return trial;
         };
+        const bool may_be_long = std::ranges::any_of(usage_.scalars, [&](const auto& entry) {
+            const auto& [scalar, use] = entry;
+            return use.visits_all ||
+                   (use.bounds_loop && (use.role == Role::guard || known_.contains(scalar)));
+        });
+        const auto flaws = [&](const Trial& trial) { return flaws_of(trial, may_be_long); };
         Trial best = attempt();
-        for (double before = HUGE_VAL; std::exchange(before, flaws_of(best)) > flaws_of(best);) {
+        for (double before = HUGE_VAL; std::exchange(before, flaws(best)) > flaws(best);) {
             for (Scalar& scalar : open_) {
                 for (const double candidate :
                      use_of(scalar) != nullptr ? candidates_for(scalar, best) : std::vector<double>()) {
-                    if (flaws_of(best) == 0 || spent > trial_budget) break;
+                    if (flaws(best) == 0 || spent > trial_budget) break;
                     const double kept = scalar.value;
                     set(scalar, candidate);
                     const Trial trial = attempt();
                     // Doing less is no way to reach more of the kernel, or to keep groups apart.
-                    const bool shirks = best.stores && best.instructions <= most_instructions_each &&
+                    const bool shirks = best.stores &&
+                                        (may_be_long || best.instructions <= most_instructions_each) &&
                                         trial.accesses < best.accesses / 2;
-                    if (flaws_of(trial) < flaws_of(best) && !shirks) {
+                    if (flaws(trial) < flaws(best) && !shirks) {
                         best = trial;
                     } else {
                         set(scalar, kept);
@@ -371,7 +388,7 @@ private:
         return is_used(index) && !first_site(index)->element.is_floating();
     }
 
-    double scale_;
+    Restraint restraint_;
     std::set<emulate::Index> settings_;
     double instructions_ = 0;  ///< of one work-item
     const Launch* launch_;
@@ -389,9 +406,9 @@ private:
 
 CompletedLaunch complete(const Launch& launch, const Emulator& emulator, const Device& device) {
     const std::set<emulate::Index> settings = emulate::settings_buffers(emulator.program());
-    Completion usual(launch, emulator, settings, 1);
+    Completion usual(launch, emulator, settings, {});
     CompletedLaunch best = usual.run(device);
-    if (!launch.global.empty() && !usual.has_open_control()) return best;
+    if (!launch.global.empty() && !launch.local.empty() && !usual.has_open_control()) return best;
 
     // The usual sizes may be too large for the kernel's arrays or its 32-bit indices.
     const auto fit_of = [&](const Completion& completion, const Invocation& invocation) {
@@ -399,9 +416,12 @@ CompletedLaunch complete(const Launch& launch, const Emulator& emulator, const D
                          !completion.is_too_large(invocation.range));
     };
     auto best_fit = fit_of(usual, best.invocation);
-    for (const double scale : {1.0 / 4, 1.0 / 32, 1.0 / 1024}) {
+    for (const Restraint restraint :
+         {Restraint{.most_items = 64}, Restraint{.most_items = 32}, Restraint{.scale = 1.0 / 4},
+          Restraint{.scale = 1.0 / 32}, Restraint{.scale = 1.0 / 1024}}) {
+        if (restraint.scale == 1 && (!launch.local.empty() || best_fit.first == emulate::Fit::fits)) continue;
         if (best_fit == std::pair(emulate::Fit::fits, true)) break;
-        Completion completion(launch, emulator, settings, scale);
+        Completion completion(launch, emulator, settings, restraint);
         CompletedLaunch smaller = completion.run(device);
         const auto fit = fit_of(completion, smaller.invocation);
         if (fit <= best_fit) continue;

@@ -141,8 +141,7 @@ TEST_F(Executable, SavedLaunchesReplayAndAreMeasured) {
     EXPECT_EQ(replayed[3]["buffers"]["v"]["min_bytes"], 4 * 768);
 
     use_pocl();
-    write("measure.sh", fmt::format("{0} run app.jsonl -o data --budget 0 >&2 && {0} export data --format "
-                                    "jsonl -o rows.jsonl >&2 && cat rows.jsonl",
+    write("measure.sh", fmt::format("{0} run app.jsonl -o data --budget 0 >&2 && {0} export data",
                                     shell_word(PERFCAST_PERFGEN)));
     const Reply measured = run_script("measure.sh");
     ASSERT_EQ(measured.json().size(), 4U) << measured.err;
@@ -169,7 +168,7 @@ TEST_F(Executable, WhatCameBeforeAFailureIsReported) {
     for (const auto& [arguments, cause] :
          {std::pair{"-- ./app crash", "crashed (Aborted)"},
           {"--run-timeout 3 -- sh -c './app wait; true'", "stopped after 3 s"},
-          {"--run-memory 1G -- sh -c './app memory; true'", "1.00 GiB of memory"}}) {
+          {"--run-memory 1G -- sh -c './app memory; true'", "1 GiB of memory"}}) {
         const Reply reply = run(arguments);
         EXPECT_EQ(reply.status, 1);
         EXPECT_TRUE(mentions(reply.out, {"1 launch on", "at least"}));

@@ -71,6 +71,15 @@ TEST(Defaults, TheLaunchFollowsARowsLengthAndADivisor) {
               std::vector<std::uint64_t>{32000});
 }
 
+TEST(Defaults, AProductOfMatricesIsSquare) {
+    EXPECT_TRUE(assumes(
+        predict_code(R"(kernel void k(global float* a, global float* b, global float* c, int n, int inner) {
+        int x = get_global_id(0), y = get_global_id(1);
+        for (int i = 0; i < inner; i++) c[y * n + x] += a[y * inner + i] * b[i * n + x]; })",
+                     R"("global": [512, 512])"),
+        {"n = 512", "inner = 512"}));
+}
+
 TEST(Defaults, NoIndexOverflows) {
     const Prediction prediction = predict_code(
         "kernel void k(global float* m, int n) { int i = get_global_id(0); if (i < n) m[n * i] = 0; }");
@@ -271,7 +280,7 @@ TEST(Defaults, OnlyTheMissingFieldsOfAStructAreChosen) {
         })",
                                                R"("global": 2048, "args": {"plan": {"first": 100}})");
     EXPECT_EQ(prediction.buffers.at("out").min_bytes, 4U * 2148);
-    EXPECT_TRUE(assumes(prediction, {"plan.count = 2048", "plan.tag = "}));
+    EXPECT_TRUE(assumes(prediction, {"plan.count = 2048"}));
     EXPECT_FALSE(assumes(prediction, {"plan.first"}));
 }
 

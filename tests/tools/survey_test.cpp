@@ -21,7 +21,7 @@ TEST_F(Survey, OneThatFailsHidesNoOther) {
     EXPECT_EQ(lines[1]["kernel"], "spin");
     EXPECT_EQ(lines[1]["error"]["code"], "endless_loop");
     EXPECT_EQ(lines[2]["kernel"], "negate");
-    EXPECT_TRUE(mentions(run("k.cl").out, {"2 kernels on NVIDIA A100", "1 refused", "n=1048576", "negate"}));
+    EXPECT_TRUE(mentions(run("k.cl").out, {"2 kernels on NVIDIA A100", "1 refused", "n=16777216", "negate"}));
     EXPECT_TRUE(mentions(run("k.cl -a m=4096").err, {"no kernel in 'k.cl' has a parameter 'm'"}));
 }
 

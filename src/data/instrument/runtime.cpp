@@ -27,12 +27,13 @@ typedef struct {{
 }} perfcast_context;
 
 // The top ten bits of a virtual address name its region, which starts in the middle of the rest.
-ulong perfcast_region(perfcast_context* c, int bits, uint region, long bytes, int element_bytes, ulong start)
+ulong perfcast_region(perfcast_context* c, int bits, uint region, long bytes, int element_bytes, int may_be_null,
+                      ulong start)
 {{
     c->start[region] = start;
     c->bytes[region] = bytes;
     c->element_bytes[region] = element_bytes;
-    return (2 * (ulong)region + 3) << (bits - 11);
+    return may_be_null && start == 0 ? 0 : (2 * (ulong)region + 3) << (bits - 11);
 }}
 
 void perfcast_out_of_bounds(perfcast_context* c)
@@ -152,8 +153,8 @@ std::string guard_name(Space space) {
 
 std::string region_opening(Space space, unsigned region, const std::string& bytes,
                            std::uint64_t element_bytes) {
-    return fmt::format("perfcast_region(perfcast, {}, {}, {}, {}, (ulong)(", pointer_bits(space), region,
-                       bytes, element_bytes);
+    return fmt::format("perfcast_region(perfcast, {}, {}, {}, {}, {:d}, (ulong)(", pointer_bits(space),
+                       region, bytes, element_bytes, space == Space::global);
 }
 
 std::string Copy::name() const {

@@ -7,7 +7,7 @@ namespace {
 
 using frontend::Query;
 
-constexpr std::size_t most_terms = 24;
+constexpr std::size_t most_terms = 48;
 constexpr std::size_t highest_degree = 6;
 
 Polynomial symbol(Reg reg) {

@@ -12,6 +12,8 @@ namespace {
 
 using frontend::Query;
 
+constexpr double window_side = 6;
+
 /// How long a loop is taken to be. Nested loops, such as a filter's, are mostly short.
 double usual_trips(const Program& program) {
     constexpr std::array<double, 4> by_depth{64, 64, 16, 8};
@@ -30,6 +32,7 @@ struct Term {
     std::optional<unsigned> dimension;  ///< of its id
     double id_count = 1;                ///< how many values that takes
     bool is_local_id = false;
+    bool is_global_id = false;
     bool has_counter = false;
     Reg counter = no_reg;
     Monomial variables;          ///< its symbols but the scalars
@@ -71,6 +74,7 @@ public:
     UsageAnalysis(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known,
                   double scale, const std::set<Index>& settings)
         : trips_(std::max(usual_trips(program) * scale, 2.0)),
+          scale_(scale),
           program_(&program),
           range_(range),
           known_(&known),
@@ -83,20 +87,55 @@ public:
 
     Usage run() {
         find_exit_tests();
-        // A rule may need the values that others propose, as `y * width + x < n` needs the width.
-        for (int round = 0; round < 6; ++round) {
+        for (int attempt = 0; attempt < 4 && !settle() && pin_growing_scalars(); ++attempt) {
+            usage_ = {};
+            counts_.clear();
+        }
+        if (usage_.scalars.empty() && !pinned_.empty()) settle();
+        limit_idle_dimensions();
+        return std::move(usage_);
+    }
+
+private:
+    /// A rule may need the values that others propose, as `y * width + x < n` needs the width. Returns
+    /// whether they came to rest.
+    bool settle() {
+        const auto is_same = [](const auto& a, const auto& b) {
+            return a.first == b.first && a.second.value == b.second.value;
+        };
+        for (int round = 0; round < 10; ++round) {
             earlier_ = std::exchange(usage_, {}).scalars;
             earlier_counts_ = std::exchange(counts_, {});
             if (round == 0 || has_open_divisor_) find_polynomials();
             for (const Block& block : program_->blocks) {
                 for (const Op& op : block.ops) study(op);
             }
+            for (const auto& [scalar, value] : pinned_) usage_.scalars[scalar].value = value;
+            if (round > 1 && counts_ == earlier_counts_ &&
+                std::ranges::equal(usage_.scalars, earlier_, is_same))
+                return true;
         }
-        limit_idle_dimensions();
-        return std::move(usage_);
+        return false;
     }
 
-private:
+    /// Rules that feed each other have no end. Such a circle mostly runs through a loop's bound or a divisor,
+    /// which are small. Returns whether any grew.
+    bool pin_growing_scalars() {
+        std::vector<ScalarId> growing;
+        for (const auto& [scalar, use] : usage_.scalars) {
+            if (!known_->contains(scalar) && !pinned_.contains(scalar) &&
+                !(std::abs(use.value / value_of(scalar) - 1) < 0.2) && use.value > trips_)
+                growing.push_back(scalar);
+        }
+        const std::size_t before = pinned_.size();
+        for (const ScalarId& scalar : growing) {
+            if (usage_.scalars[scalar].divides || bounded_loops_.contains(scalar))
+                pinned_[scalar] = window_side;
+        }
+        if (pinned_.size() == before && !growing.empty()) pinned_[growing.back()] = 1;
+        return !growing.empty();
+    }
+
     [[nodiscard]] std::optional<ScalarId> scalar_of(Reg symbol) const {
         const Input* input = definitions_[symbol].input;
         if (input != nullptr && input->kind == Input::Kind::parameter)
@@ -169,6 +208,7 @@ private:
             const Input& input = *definition.input;
             term.dimension = input.index;
             term.is_local_id = input.query == Query::local_id;
+            term.is_global_id = input.query == Query::global_id;
             const Size3 counts = input.query == Query::group_id ? range_.groups() : range_.global;
             term.id_count *= static_cast<double>((term.is_local_id ? range_.local : counts)[input.index]);
         }
@@ -296,16 +336,19 @@ private:
         if (counter != terms.end() && exit_tests_.contains(op.result)) count_trips(gap, terms, *counter);
         for (const Term& term : terms) {
             if (counter != terms.end()) study_loop_scalars(term, *counter, exit_tests_.contains(op.result));
-            if (counter != terms.end() && exit_tests_.contains(op.result)) study_loop_buffers(term, terms);
+            if (counter != terms.end() && exit_tests_.contains(op.result)) {
+                study_loop_buffers(term, terms);
+                for (const ScalarId& scalar : term.scalars) bounded_loops_[scalar];
+            }
             if (!term.is_scalars_only()) continue;
             ScalarUse& use = propose(term.scalars.front(), Role::flag, 1);
             if (terms.size() == 1 && gap.size() == 2)
                 use.alternatives.push_back(-gap.begin()->second / term.coefficient);
             // A filter's radius also shows in the tests that keep its window within the image.
             const auto known = earlier_.find(term.scalars.front());
-            const bool is_window = counter != terms.end() && !exit_tests_.contains(op.result) &&
-                                   std::ranges::count_if(terms, &Term::is_scalars_only) > 1;
-            if (is_window && known != earlier_.end() && known->second.bounds_loop) use.is_margin = true;
+            const bool clips_window = counter != terms.end() && !exit_tests_.contains(op.result) &&
+                                      std::ranges::count_if(terms, &Term::is_scalars_only) > 1;
+            if (clips_window && known != earlier_.end() && known->second.bounds_loop) use.is_margin = true;
             if (known != earlier_.end() && known->second.is_margin) continue;
             if (has_id && (!is_equality || counter != terms.end()))
                 study_guard(term, terms, counter != terms.end() ? &*counter : nullptr);
@@ -322,6 +365,37 @@ private:
         }
     }
 
+    /// Whether it bounds two loops of which one holds the other, as a filter's size does.
+    bool is_window(ScalarId scalar, const Term& counter, bool is_exit) {
+        if (!is_exit && !bounded_loops_.contains(scalar)) return false;
+        std::set<Index>& headers = bounded_loops_[scalar];
+        if (is_exit) headers.insert(definitions_[counter.counter].block);
+        return std::ranges::any_of(program_->loops, [&](const Loop& outer) {
+            const auto is_inner = [&](Index header) {
+                return header != outer.header && outer.contains(header);
+            };
+            return headers.contains(outer.header) && std::ranges::any_of(headers, is_inner);
+        });
+    }
+
+    /// A launch that is no wider than this runs along a matrix, whose other side is taken to be as long.
+    [[nodiscard]] double matrix_side() const {
+        constexpr std::uint64_t widest = 8192;
+        const std::uint64_t side = std::ranges::max(range_.global);
+        return side <= widest && range_.dimensions < 3 ? static_cast<double>(side) * scale_ : 0;
+    }
+
+    /// Notes a loop that walks along a work-item's own row or column.
+    void find_matrix_loop(const std::vector<Term>& terms) {
+        for (const Term& counter : terms) {
+            const auto crosses = [&](const Term& id) {
+                return id.is_plain_id() && !id.is_local_id && id.scalars.size() + counter.scalars.size() == 1;
+            };
+            if (counter.has_counter && counter.variables.size() == 1 && std::ranges::any_of(terms, crosses))
+                matrix_loops_.insert(definitions_[counter.counter].block);
+        }
+    }
+
     void study_loop_scalars(const Term& term, const Term& counter, bool is_exit) {
         for (const ScalarId& scalar : term.scalars) {
             if (term.has_counter) {
@@ -330,14 +404,19 @@ private:
                 propose(scalar, Role::offset, 0);
             } else if (term.is_scalars_only()) {
                 const double step = step_of(counter) / std::abs(term.coefficient);
-                const double length = step > 16 ? 4 * step : trips_ * std::min(step, 1.0);
+                double length = step > 16 ? 4 * step : trips_ * std::min(step, 1.0);
+                if (is_window(scalar, counter, is_exit)) {
+                    length = std::min(length, window_side * std::min(step, 1.0));
+                } else if (is_exit && matrix_loops_.contains(definitions_[counter.counter].block)) {
+                    length = std::max(length, matrix_side());
+                }
                 propose(scalar, Role::loop_bound,
                         std::pow(length, 1.0 / static_cast<double>(term.scalars.size())))
                     .bounds_loop |= is_exit && step <= 16;
                 // Each work-item visits every other's element, as in an n-body step.
                 if (is_exit &&
                     std::ranges::any_of(walked_, [&](Index object) { return owned_.contains(object); }))
-                    propose(scalar, Role::factor, range_.item_count());
+                    propose(scalar, Role::factor, range_.item_count()).visits_all = true;
             }
         }
     }
@@ -391,6 +470,7 @@ private:
             if (terms[0].is_plain_id() && terms[0].id_count == range_.item_count())
                 owned_.insert(site.objects.front());
         }
+        if (site.space == AddressSpace::global) find_matrix_loop(terms);
         double reach = 0;
         for (const Term& term : terms) {
             if (term.buffers.empty() && !term.has_other && term.coefficient > 0)
@@ -431,12 +511,19 @@ private:
             return inner.has_counter || inner.dimension != term.dimension ||
                    inner.is_local_id != term.is_local_id || term.has_counter;
         }
-        // Each dimension has a stride of its own.
-        return inner.scalars.size() == term.scalars.size() && inner.is_plain_id() && term.is_plain_id() &&
-               inner.dimension < term.dimension &&
-               std::ranges::none_of(
-                   inner.scalars,
-                   [&](ScalarId other) { return std::ranges::count(term.scalars, other) > 0; });
+        // Each loop and each dimension has a stride of its own.
+        return inner.scalars.size() == term.scalars.size() && depth_of(inner) > depth_of(term) &&
+               std::ranges::none_of(inner.scalars, [&](ScalarId other) {
+                   return std::ranges::count(term.scalars, other) > 0;
+               });
+    }
+
+    /// Work-items lie side by side, within loops, and those within groups.
+    [[nodiscard]] std::pair<int, int> depth_of(const Term& term) const {
+        if (term.has_counter) return {1, static_cast<int>(definitions_[term.counter].block)};
+        const int dimension = static_cast<int>(term.dimension.value_or(0));
+        const bool is_innermost = dimension == 0 && (term.is_local_id || term.is_global_id);
+        return {is_innermost ? 2 : 0, (-2 * dimension) + (term.is_local_id ? 1 : 0)};
     }
 
     /// Makes `term` step over all that the simpler terms cover.
@@ -451,6 +538,7 @@ private:
                 stepped += step_of(other);
         }
         propose(scalar, Role::stride, std::max(site.element.bytes / step, 1.0));
+        if (stepped > 16 * site.element.bytes) return;
         for (const Term& inner : terms) {
             if (!lies_within(inner, term, scalar)) continue;
             const double needed = ((step_of(inner) * count_of(inner)) - stepped) / step;
@@ -459,9 +547,10 @@ private:
                 const bool is_row = inner.scalars.empty() && !inner.is_local_id;
                 propose(scalar, inner.is_local_id ? Role::loop_bound : Role::pitch, needed,
                         is_row ? inner.dimension : std::nullopt);
-            } else if (stepped == 0) {
+            } else {
                 const auto known = earlier_.find(scalar);
-                const bool bounds_loop = known == earlier_.end() || known->second.bounds_loop;
+                // The loop's length may follow this very scalar, which would then grow with each round.
+                const bool bounds_loop = known == earlier_.end() || bounded_loops_.contains(scalar);
                 propose(scalar, Role::loop_bound,
                         bounds_loop ? std::min(step_of(inner) * trips_ / step, 16 * trips_) : needed);
             }
@@ -469,6 +558,7 @@ private:
     }
 
     double trips_;
+    double scale_;
     const Program* program_;
     NdRange range_;
     const std::map<ScalarId, double>* known_;
@@ -479,6 +569,9 @@ private:
     std::map<Reg, ScalarId> settings_;
     std::map<Index, double> counts_;  ///< of iterations, by the loop's header
     std::map<Index, double> earlier_counts_;
+    std::map<ScalarId, std::set<Index>> bounded_loops_;  ///< by their headers
+    std::set<Index> matrix_loops_;                       ///< by their headers
+    std::map<ScalarId, double> pinned_;
     bool has_open_divisor_ = false;
     std::set<Reg> exit_tests_;
     std::set<Index> walked_;  ///< objects that a loop goes through from the start

@@ -30,6 +30,7 @@ struct ScalarUse {
     double value = 1;                   ///< what suits the launch that the analysis was given
     std::optional<unsigned> dimension;  ///< the one that a guard bounds, or that a row runs along
     bool bounds_loop = false;
+    bool visits_all = false;  ///< its loop passes over every work-item's element
     bool divides = false;
     bool is_margin = false;            ///< it is compared with ids, but is no bound on them
     std::vector<double> alternatives;  ///< constants that it is compared with

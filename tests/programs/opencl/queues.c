@@ -3,7 +3,7 @@
 
 #include "host.h"
 
-static const char* code = "kernel void step(global int* v, int by) { v[get_global_id(0)] += by; }";
+static const char* code = "kernel void advance(global int* v, int by) { v[get_global_id(0)] += by; }";
 static atomic_int told;
 
 static void CL_CALLBACK tell(cl_event event, cl_int status, void* data) {
@@ -19,7 +19,7 @@ static void* open_gate(void* gate) {
 
 static void* work(void* amount) {
     cl_command_queue own = clCreateCommandQueue(context, device, 0, NULL);
-    cl_kernel step = kernel_of(code, "step", "");
+    cl_kernel step = kernel_of(code, "advance", "");
     cl_mem values = counting(256);
     const size_t count = 256;
     ARG(step, 0, values), ARG(step, 1, *(int*)amount);
@@ -32,7 +32,7 @@ static void* work(void* amount) {
 int main(void) {
     start();
     cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
-    cl_kernel step = kernel_of(code, "step", "");
+    cl_kernel step = kernel_of(code, "advance", "");
     cl_mem values = counting(256);
     cl_event gate = clCreateUserEvent(context, NULL), stepped;
     const size_t count = 256;
