@@ -9,6 +9,7 @@ without its arguments, with and without its sizes. Times are for one work-item, 
 """
 
 import json
+import math
 import random
 import re
 import statistics
@@ -21,6 +22,7 @@ from harness import Json, make_parser, positive, program, read_lines, share
 SUFFIXES = (".cl", ".opencl")
 CHOSEN = ("global", "local", "offset", "args", "device_memory", "cache")
 TOLERANCE = 3
+FILLING_ITEMS = 2**17
 
 
 def compiles_alone(file: Path) -> bool:
@@ -79,10 +81,7 @@ def report_files(binary: str, projects: list[Path], most: int) -> None:
 def time_each(answer: Json) -> float:
     """A launch too small to outweigh its own start counts as a twentieth of that."""
     start = answer["terms_us"]["launch_overhead"]
-    items = 1
-    for size in answer["global"]:
-        items *= size
-    return float(max(answer["time_us"] - start, start / 20) / items)
+    return float(max(answer["time_us"] - start, start / 20) / math.prod(answer["global"]))
 
 
 def heaviest_launches(binary: str, file: Path) -> list[tuple[Json, Json]]:
@@ -113,10 +112,14 @@ def report_defaults(binary: str, captures: list[Path], is_verbose: bool) -> None
                 print(
                     f"  {record['kernel']} {true['global']}: {ratio:.3g} with {chosen.get('assumed_values')}"
                 )
-        near = sum(factor <= TOLERANCE for factor in factors)
-        print(
-            f"with {title}, within {TOLERANCE}x: {share(near, len(factors))}; median {statistics.median(factors):.2f}x"
-        )
+        large = [
+            factor
+            for factor, (_, true) in zip(factors, launches, strict=True)
+            if math.prod(true["global"]) >= FILLING_ITEMS
+        ]
+        for which, own in (("all launches", factors), ("those that fill a GPU", large)):
+            near = share(sum(factor <= TOLERANCE for factor in own), len(own))
+            print(f"with {title}, {which}: {near} within {TOLERANCE}x; median {statistics.median(own):.2f}x")
 
 
 def main() -> None:

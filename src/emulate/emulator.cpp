@@ -106,7 +106,25 @@ bool can_be_merged(const Site& site, const Target& target) {
             (site.combine == Combine::float_min || site.combine == Combine::float_max));
 }
 
+/// By site. Maxwell, and Pascal but for the P100, keep in L1 only what a kernel loads as read-only.
+std::vector<bool> loads_past_l1(const Program& program) {
+    std::vector<bool> bypasses(program.sites.size());
+    for (std::size_t i = 0; i < bypasses.size(); ++i) bypasses[i] = program.sites[i].bypasses_l1;
+    if (!program.code) return bypasses;
+    const machine::MachineKernel& code = *program.code->code;
+    const std::string& processor = program.target.processor;
+    if (!processor.starts_with("sm_5") && processor != "sm_61" && processor != "sm_62") return bypasses;
+    for (std::size_t i = 0; i < code.instructions.size(); ++i) {
+        const std::string& opcode = code.instructions[i].opcode;
+        const std::optional<Index> site = program.code->sites[i];
+        if (site && opcode.starts_with("LDG") && opcode.find(".CI") == std::string::npos)
+            bypasses[*site] = true;
+    }
+    return bypasses;
+}
+
 void add_accesses(const Program& program, const Census& census, const Memory& memory, Workload& workload) {
+    const std::vector<bool> bypasses_l1 = loads_past_l1(program);
     for (Index index = 0; index < program.sites.size(); ++index) {
         const Site& site = program.sites[index];
         const auto& reached = census.reach->reached_by(index);
@@ -124,7 +142,7 @@ void add_accesses(const Program& program, const Census& census, const Memory& me
              .bytes =
                  site.bytes != 0 ? site.bytes : memory.image_at(program.objects[object].base).texel_bytes,
              .data_dependent = site.address_sources.buffers != 0,
-             .bypasses_l1 = site.bypasses_l1,
+             .bypasses_l1 = bypasses_l1[index],
              .is_floating = site.element.is_floating(),
              .is_associative = can_be_merged(site, program.target),
              .requests = workload.blocks[site.block].warps,

@@ -1,5 +1,6 @@
 #include "launch/arguments.hpp"
 
+#include <bit>
 #include <charconv>
 #include <cstring>
 #include <set>
@@ -41,7 +42,30 @@ void write_sequence(const DataType& type, const Json& value, const std::string& 
     }
 }
 
+/// CUDA's and HIP's floats of 16 bits are structs. Returns whether `type` is one, and `value` a number for
+/// it.
+bool write_narrow_float(const DataType& type, const Json& value, const std::string& path, std::byte* bytes) {
+    const bool is_half = type.name.ends_with("half");
+    if (type.size != 2 || value.is_structured() || (!is_half && !type.name.ends_with("bfloat16")))
+        return false;
+    const auto real = [&](std::uint8_t size) {
+        return DataType{.name = type.name, .scalar = {.kind = ScalarType::Kind::floating, .bytes = size}};
+    };
+    if (is_half) {
+        write_scalar(real(2), value, path, bytes);
+        return true;
+    }
+    std::array<std::byte, 4> single{};
+    write_scalar(real(4), value, path, single.data());
+    // It is a float's upper half, rounded to the nearest even.
+    const auto word = std::bit_cast<std::uint32_t>(single);
+    const auto upper = static_cast<std::uint16_t>((word + 0x7FFFU + ((word >> 16U) & 1U)) >> 16U);
+    std::memcpy(bytes, &upper, sizeof upper);
+    return true;
+}
+
 void write_record(const DataType& type, const Json& value, const std::string& path, std::byte* bytes) {
+    if (write_narrow_float(type, value, path, bytes)) return;
     std::vector<std::string> names;
     names.reserve(type.members.size());
     for (const DataType& field : type.members) names.push_back(field.field_name);

@@ -80,6 +80,7 @@ constexpr std::array parameter_table{
     BOUNDS(partial_write_bytes, 1, 128),
     BOUNDS(partial_line_bytes, 1, 128),
     BOUNDS(copied_store_bytes, 5, 300),
+    BOUNDS(load_turn, 0.2, 2),
     BOUNDS(store_turn, 0.05, 2),
     BOUNDS(rewrite_turns, 2, 100),
     BOUNDS(effective_capacity, 0.4, 1.2),

@@ -86,6 +86,7 @@ struct Parameters {
     double partial_write_bytes = 16;  ///< likewise, on a sector that is written in part
     double partial_line_bytes = 16;   ///< and on its line
     double copied_store_bytes = 60;   ///< more on that, where each partition has a copy
+    double load_turn = 1;             ///< in cycles, for a unit of L2 to deliver a sector
     double store_turn = 0.35;         ///< of a store in a unit of L2, against an atomic
     double rewrite_turns = 30;        ///< to put a sector together that was written in part
     double effective_capacity = 0.9;

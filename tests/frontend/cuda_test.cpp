@@ -496,5 +496,15 @@ TEST(OpenMpRegions, KeepOnlyWhatThreadsShareInSharedMemory) {
     EXPECT_THAT(prediction.warnings, testing::IsEmpty());
 }
 
+TEST(CudaArguments, ASixteenBitFloatTakesANumber) {
+    for (const std::string type : {"__half", "__nv_bfloat16"}) {
+        const std::string code =
+            "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n__global__ void k(float* v, " + type +
+            " n) { if (threadIdx.x < (float)n) v[threadIdx.x] = 1; }";
+        EXPECT_EQ(predict_code(code, R"("global": 256, "args": {"n": 99.5})").work.global_bytes_stored, 400)
+            << type;
+    }
+}
+
 }  // namespace
 }  // namespace perfcast::test

@@ -78,6 +78,21 @@ TEST(Loads, SkipL1WhereTheFlagsSaySo) {
     EXPECT_EQ(analyse(code, R"("global": "1M", "options": ["-Xptxas", "-dlcm=cg"])").counters.l1_hit_pct, 0);
 }
 
+TEST(Loads, OnPascalSkipL1UnlessReadOnlyAndThenQueueAtOneUnitOfL2) {
+    const auto on = [](const std::string& device, const std::string& qualifier) {
+        return predict_code("kernel void k(global const float* " + qualifier + " table, global float* out) {"
+                            "  float sum = 0; for (int i = 0; i < 100; i++) sum += table[i] * get_global_id(0);"
+                            "  out[get_global_id(0)] = sum; }",
+                            R"("global": "1M", "device": ")" + device + '"');
+    };
+    const Prediction plain = on("gtx-1080", "");
+    EXPECT_EQ(plain.counters.l1_hit_pct, 0);
+    // A warp's hundred requests take about a cycle each, whatever the number of SMs.
+    EXPECT_TRUE(is_within(0.5, plain.time_us * plain.clock_mhz, 100 * mebi / 32));
+    EXPECT_LT(on("gtx-1080", "restrict").time_us, plain.time_us / 2);
+    EXPECT_GT(on("p100", "").counters.l1_hit_pct, 90);
+}
+
 TEST(Atomics, AWarpsIntegerSumsAreMergedAndOthersAreNot) {
     const auto time_of = [](const char* parameter, const char* update) {
         return analyse(cuda_kernel(parameter, update)).terms_us.at("atomics");

@@ -1,4 +1,4 @@
-// What atomics and stores cost where they meet on few addresses.
+// What atomics, loads and stores cost where they meet on few addresses.
 #include <algorithm>
 #include <numeric>
 
@@ -110,6 +110,13 @@ double add_atomics(const Scenario& scenario, const Flows& flows, Traffic& traffi
     return cycles;
 }
 
+double store_turns(const Flow& writes, const Flow& reads, const Hardware& gpu) {
+    // A sector that is written in part and read again has to be put together each time.
+    const double rewrites = reads.first_touches > 0 ? gpu.fitted.rewrite_turns * writes.partial_sectors : 0;
+    return (((writes.l2_bytes - reads.atomic_bytes) / gpu.sector_bytes) + rewrites) * gpu.fitted.store_turn *
+           gpu.atomic_cycles;
+}
+
 }  // namespace
 
 double shared_atomic_cycles(const AccessProfile& access, const Scenario& scenario) {
@@ -130,24 +137,20 @@ void add_hot_spots(const Scenario& scenario, const Flows& flows, Traffic& traffi
 
     const Hardware& gpu = scenario.gpu;
     std::size_t busiest = 0;
-    for (std::size_t i = 1; i < flows.all.size(); i += 2) {
+    for (std::size_t i = 0; i < flows.all.size(); ++i) {
         const Flow& flow = flows.all[i];
         if (flow.object->space != AddressSpace::global) continue;
-        // A sector that is written in part and read again has to be put together each time.
-        const double rewrites =
-            flows.all[i - 1].first_touches > 0 ? gpu.fitted.rewrite_turns * flow.partial_sectors : 0;
-        const double sectors =
-            ((flow.l2_bytes - flows.all[i - 1].atomic_bytes) / gpu.sector_bytes) + rewrites;
-        const double cycles =
-            sectors / std::max(flow.extent / l2_unit_bytes, 1.0) * gpu.fitted.store_turn * gpu.atomic_cycles;
-        if (cycles > traffic.hot_store_cycles)
-            std::tie(traffic.hot_store_cycles, busiest) = std::pair(cycles, i);
+        const double turns = flow.is_write ? store_turns(flow, flows.all[i - 1], gpu)
+                                           : gpu.fitted.load_turn * flow.l2_bytes / gpu.sector_bytes;
+        const double cycles = turns / std::max(flow.extent / l2_unit_bytes, 1.0);
+        if (cycles > traffic.hot_spot_cycles)
+            std::tie(traffic.hot_spot_cycles, busiest) = std::pair(cycles, i);
     }
     for (std::size_t i = 0; i < traffic.accesses.size(); ++i) {
         const AccessProfile& access = scenario.workload.accesses[i];
-        if (access.kind != AccessKind::store || Flows::index_of(access) != busiest) continue;
+        if (access.kind == AccessKind::atomic || Flows::index_of(access) != busiest) continue;
         traffic.accesses[i].hot_spot_cycles =
-            traffic.hot_store_cycles * ratio(traffic.accesses[i].l2_bytes, flows.all[busiest].l2_bytes);
+            traffic.hot_spot_cycles * ratio(traffic.accesses[i].l2_bytes, flows.all[busiest].l2_bytes);
     }
 }
 

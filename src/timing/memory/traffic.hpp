@@ -12,7 +12,7 @@ struct AccessTraffic {
     double l1_cycles = 0;  ///< on the data path of L1 or shared memory
     double l2_bytes = 0;
     double l2_extra_bytes = 0;   ///< what small requests and partial writes cost beyond their bytes
-    double hot_spot_cycles = 0;  ///< in the busiest unit of L2, where atomics or stores meet
+    double hot_spot_cycles = 0;  ///< in the busiest unit of L2, where accesses meet
     double dram_bytes = 0;
     double dram_us = 0;  ///< with its pages, and any cache before it
     double l1_miss_ratio = 0;
@@ -38,7 +38,7 @@ struct Traffic {
     double l2_extra_bytes = 0;
     double l2_miss_bytes = 0;
     double atomic_cycles = 0;
-    double hot_store_cycles = 0;
+    double hot_spot_cycles = 0;  ///< in the unit of L2 where most loads or stores meet
     double dram_read_bytes = 0;
     double dram_write_bytes = 0;
     double dram_us = 0;

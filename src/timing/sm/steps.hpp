@@ -15,7 +15,7 @@ struct Transfer {
     // Of the whole device's.
     double l2 = 0;
     double dram = 0;
-    double hot_spot = 0;  ///< where atomics or stores meet
+    double hot_spot = 0;  ///< where accesses meet in one unit of L2
 
     double l2_chance = 0;    ///< that its warp waits for L2
     double dram_chance = 0;  ///< that it then waits for DRAM too
