@@ -82,19 +82,20 @@ void add_traffic(const AccessProfile& access, Work& work) {
 }
 
 /// The work-items that come to the polling loop in which a compare-and-swap is tried, each to succeed once.
-double lanes_that_retry(const Program& program, const Site& site, const Workload& workload) {
+double lanes_that_retry(const Program& program, const Site& site, const Workload& workload, double swaps) {
+    if (swaps == 0 || site.keeps_extreme) return 0;
     const Loop* innermost = nullptr;
     for (const Loop& loop : program.loops) {
         if (loop.contains(site.block) && (innermost == nullptr || loop.header > innermost->header))
             innermost = &loop;
     }
-    if (innermost == nullptr || !innermost->polls || site.swap == Swap::improves) return 0;
+    if (innermost == nullptr || !innermost->polls) return 0;
     double lanes = 0;
     for (Index block = 0; block < innermost->header; ++block) {
         if (std::ranges::count(program.blocks[block].edges, innermost->header, &Edge::target) > 0)
             lanes += workload.blocks[block].lanes;
     }
-    return lanes;
+    return std::min(lanes, swaps);
 }
 
 /// Whether a compiler combines the lanes of an atomic at one address. A sum of floats would then round
@@ -155,7 +156,7 @@ void add_accesses(const Program& program, const Census& census, const Memory& me
              .ideal_bank_cycles = counters[counter::ideal_bank_cycles],
              .same_address_turns = counters[counter::same_address_turns],
              .retrying_lanes =
-                 std::min(lanes_that_retry(program, site, workload), counters[counter::swaps])});
+                 lanes_that_retry(program, site, workload, counters[counter::swaps])});
         add_traffic(workload.accesses.back(), workload.work);
     }
 }

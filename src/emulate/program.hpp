@@ -183,13 +183,6 @@ struct Sources {
     bool operator==(const Sources&) const = default;
 };
 
-/// What a compare-and-swap is for.
-enum class Swap : std::uint8_t {
-    awaits,   ///< it expects a value that it did not read, as a lock does
-    updates,  ///< it retries with the value that it found, to store a sum or a link
-    improves  ///< likewise, but to keep a minimum or a maximum, which soon stops changing
-};
-
 /// One machine-sized load, store or atomic.
 struct Site {
     AccessKind kind = AccessKind::load;
@@ -200,7 +193,7 @@ struct Site {
     std::vector<Index> objects;   ///< those that it may reach
     ScalarType element;           ///< as the IR has it, so without a sign
     frontend::Combine combine{};  ///< of an atomic
-    std::optional<Swap> swap;
+    bool keeps_extreme = false;  ///< a compare-and-swap for a minimum or a maximum, which soon stops changing
     bool is_raced = false;  ///< it writes what other groups may act on
     bool is_volatile = false;
     bool bypasses_l1 = false;

@@ -77,7 +77,7 @@ bool is_common(const Site& site) {
 
 /// It waits for no group.
 bool keeps_extreme(const Site& site) {
-    return site.swap == Swap::improves && is_common(site);
+    return site.keeps_extreme && is_common(site);
 }
 
 bool heeds_flag(const Program& program, const Definitions& definitions, const Loop& loop) {

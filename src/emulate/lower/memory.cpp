@@ -167,16 +167,16 @@ bool is_ranked(const llvm::Value* value) {
            });
 }
 
-Swap purpose_of(const llvm::AtomicCmpXchgInst& swap) {
+bool keeps_extreme(const llvm::AtomicCmpXchgInst& swap) {
     const llvm::Value* old = without_casts(swap.getCompareOperand());
     const auto* phi = llvm::dyn_cast<llvm::PHINode>(old);
-    if (phi == nullptr && !llvm::isa<llvm::LoadInst>(old)) return Swap::awaits;
+    if (phi == nullptr && !llvm::isa<llvm::LoadInst>(old)) return false;
     const Descent descent = descent_of(swap.getNewValOperand(), old);
-    if (descent != Descent::none) return descent == Descent::by_sum ? Swap::updates : Swap::improves;
+    if (descent != Descent::none) return descent != Descent::by_sum;
     const bool is_chosen =
         is_ranked(old) ||
         (phi != nullptr && std::ranges::any_of(phi->operand_values(), is_ranked, without_casts));
-    return is_chosen ? Swap::improves : Swap::updates;
+    return is_chosen;
 }
 
 Regs lower_swap(Builder& b, const llvm::AtomicCmpXchgInst& swap) {
@@ -185,7 +185,7 @@ Regs lower_swap(Builder& b, const llvm::AtomicCmpXchgInst& swap) {
     if (leaves.size() != 1) return b.unknown(swap, "wide compare-and-swap");
     const Pieces pieces =
         add_sites(b, swap, swap.getPointerOperand(), expected, swap.getAlign(),
-                  {.kind = AccessKind::atomic, .combine = Combine::exchange, .swap = purpose_of(swap)});
+                  {.kind = AccessKind::atomic, .combine = Combine::exchange, .keeps_extreme = keeps_extreme(swap)});
     const Reg old = move_data(b, Opcode::compare_and_swap, pieces, leaves.front(), b.reg(expected),
                               b.reg(swap.getNewValOperand()));
     return {old, b.compare(Relation::equal, leaves.front().bits, old, b.reg(expected))};
