@@ -4,6 +4,7 @@
 
 #include "batch/answerer.hpp"
 #include "frontend/cxx/headers.hpp"
+#include "frontend/missing_names.hpp"
 #include "perfcast/json.hpp"
 #include "support/files.hpp"
 #include "support/isolate.hpp"
@@ -23,7 +24,8 @@ std::vector<fs::path> kernel_files(const fs::path& root, const fs::path& folder)
     for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
         if (entry->path().filename().string().starts_with('.')) {
             entry.disable_recursion_pending();
-        } else if (has_extension(entry->path(), {".cl", ".clcpp", ".opencl", ".ocl", ".cu", ".hip"})) {
+        } else if (!entry->is_directory() &&
+                   has_extension(entry->path(), {".cl", ".clcpp", ".opencl", ".ocl", ".cu", ".hip"})) {
             files.push_back((folder / entry->path().lexically_relative(root / folder)).lexically_normal());
         }
         if (files.size() > most_surveyed_files)
@@ -93,7 +95,13 @@ private:
         Launch launch = *given_;
         launch.sources = {file};
         try {
+            const std::size_t before = rows_.size();
             add_kernels(launch, /*is_in_folder=*/true);
+            if (rows_.size() > before || !given_->kernel.empty()) return;
+            const std::string hidden = frontend::explain_hidden_kernels(
+                {{.name = file.string(), .text = decode_text(read_file(launch.root / file, "source file"))}});
+            if (!hidden.empty())
+                refuse(ErrorCode::unknown_kernel, "{} defines no kernel{}", file.string(), hidden);
         } catch (const Error& error) {
             if (error.code() == ErrorCode::unknown_device || error.code() == ErrorCode::bad_device) throw;
             rows_.push_back({.file = file.string(), .outcome = error});

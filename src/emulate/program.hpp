@@ -194,7 +194,7 @@ struct Site {
     ScalarType element;           ///< as the IR has it, so without a sign
     frontend::Combine combine{};  ///< of an atomic
     bool keeps_extreme = false;  ///< a compare-and-swap for a minimum or a maximum, which soon stops changing
-    bool is_raced = false;  ///< it writes what other groups may act on
+    bool is_raced = false;       ///< it writes what other groups may act on
     bool is_volatile = false;
     bool bypasses_l1 = false;
     unsigned merged_bytes = 0;  ///< where the assembler widened it to serve its neighbours too
@@ -255,7 +255,8 @@ struct Mark {
     unsigned flops = 0;
     unsigned runtime_instructions = 0;  ///< that OpenMP's runtime has around a barrier
     bool runs_each_pass =
-        false;  ///< no compiler can move it out of its loop, or do it once for several iterations
+        false;              ///< no compiler can move it out of its loop, or do it once for several iterations
+    bool may_fuse = false;  ///< one instruction may do it with the integer arithmetic before or after it
     std::vector<Index> sites;
 };
 

@@ -1,6 +1,7 @@
 #include "frontend/join_sources.hpp"
 
 #include <set>
+#include <utility>
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -31,6 +32,18 @@ std::string expanded(Source source, const Target& target) {
     return text;
 }
 
+/// Without what its brackets of any kind hold.
+std::string outline_of(std::string_view code) {
+    std::string outline;
+    int depth = 0;
+    for (; !code.empty(); code.remove_prefix(piece_length(code))) {
+        depth -= llvm::StringRef(")]}").contains(code.front()) ? 1 : 0;
+        if (depth <= 0) outline += code.front();
+        depth += llvm::StringRef("([{").contains(code.front()) ? 1 : 0;
+    }
+    return outline;
+}
+
 /// The declarations, definitions and directives at the top level.
 std::vector<std::string_view> top_level_pieces(std::string_view text) {
     std::vector<std::string_view> pieces;
@@ -42,7 +55,8 @@ std::vector<std::string_view> top_level_pieces(std::string_view text) {
         if (letter == '{' && depth == 0) {
             const std::string_view head = trim(text.substr(start, at - start));
             is_function = head.ends_with(')') && !head.starts_with("typedef") &&
-                          !head.starts_with("struct __attr") && head.find('=') == std::string_view::npos;
+                          !head.starts_with("struct __attr") &&
+                          outline_of(head).find('=') == std::string::npos;
         }
         depth += letter == '{' ? 1 : letter == '}' ? -1 : 0;
         at += letter == '#' ? until_unescaped(text.substr(at), "\n") : piece_length(text.substr(at));
@@ -54,62 +68,112 @@ std::vector<std::string_view> top_level_pieces(std::string_view text) {
     return pieces;
 }
 
-/// What a piece defines for its own file alone: a static or inline thing, or a type.
-std::string_view private_name(std::string_view piece) {
-    const std::vector<std::string_view> words = words_in(piece);
-    if (words.size() < 2) return {};
-    if (words[0] == "typedef") return words.back();
-    if (words[0] == "struct" && trim(piece.substr(piece.find(words[1]) + words[1].size())).starts_with('{'))
-        return words[1];
-    bool is_private = false;
-    for (const std::string_view word : words) {
-        is_private |= word == "static" || word == "inline";
-        const std::string_view after =
-            trim(piece.substr(static_cast<std::size_t>(word.data() - piece.data()) + word.size()));
-        if (word != "__attribute__" && !after.empty() && llvm::StringRef("([=;").contains(after.front()))
-            return is_private && !(after.front() == '(' && piece.ends_with(';')) ? word : std::string_view();
+using Symbols = std::set<std::string, std::less<>>;
+
+struct Declaration {
+    std::string_view text;
+    Symbols names;
+    bool is_private = false;  ///< to its file, as types and what is static or inline are
+};
+
+void add_enumerators(std::string_view text, Symbols& names) {
+    const std::string outline(outline_of(text.substr(text.find('{') + 1)));
+    for (const std::string_view item : split(std::string_view(outline).substr(0, outline.find('}')), ",")) {
+        if (const auto words = words_in(item); !words.empty()) names.emplace(words.front());
     }
-    return {};
+}
+
+Declaration read_declaration(std::string_view text) {
+    Declaration declaration{.text = text};
+    if (trim(text).starts_with('#')) return declaration;
+    const std::string outline(outline_of(text));
+    std::string_view before;
+    bool is_value = false;
+    for (const std::string_view word : words_in(outline)) {
+        const std::string_view after = trim(std::string_view(word.end(), outline.data() + outline.size()));
+        const char next = after.empty() ? ' ' : after.front();
+        const bool is_tag = next == '{' && (before == "struct" || before == "union" || before == "enum");
+        if (next == '{' && (word == "enum" || before == "enum")) add_enumerators(text, declaration.names);
+        declaration.is_private |= is_tag ||
+                                  llvm::is_contained({"static", "inline", "typedef", "sampler_t"}, word) ||
+                                  (word == "enum" && next == '{');
+        if (is_tag || (!is_value && word != "__attribute__" && llvm::StringRef("([=;,").contains(next)))
+            declaration.names.emplace(word);
+        is_value = next == '=' || (is_value && next != ',');
+        before = word;
+    }
+    return declaration;
+}
+
+bool mentions(const Declaration& declaration, const Symbols& names) {
+    return llvm::any_of(words_in(declaration.text),
+                        [&](std::string_view word) { return names.contains(word); });
+}
+
+/// The private names of a part that are `taken`, unless they mean what they did in the code that was `seen`.
+Symbols clashing_names(const std::vector<Declaration>& part, const Symbols& taken, const Symbols& seen) {
+    Symbols clashing;
+    for (std::size_t before = SIZE_MAX; std::exchange(before, clashing.size()) != clashing.size();) {
+        for (const Declaration& each : part) {
+            if (!each.is_private || (seen.contains(compact_code(each.text)) && !mentions(each, clashing)))
+                continue;
+            std::ranges::set_intersection(each.names, taken, std::inserter(clashing, clashing.end()));
+        }
+    }
+    return clashing;
+}
+
+/// Only what all parts allow may loosen the arithmetic. The latest version comes last, and so decides.
+std::vector<std::string> common_options(std::span<const Source> parts) {
+    std::set<std::string> options;
+    for (const Source& part : parts) {
+        for (const std::string& option : part.options) {
+            const auto has_it = [&](const Source& other) {
+                return llvm::is_contained(other.options, option);
+            };
+            if (option.starts_with("-cl-std=") || llvm::all_of(parts, has_it)) options.insert(option);
+        }
+    }
+    return {options.begin(), options.end()};
 }
 
 }  // namespace
 
 Source join_sources(std::span<const Source> parts, const Target& target) {
     if (parts.size() == 1) return parts.front();
-    Source whole{.files = {{.name = parts.front().files.front().name}}};
-    std::string& text = whole.files.front().text;
-    std::set<std::string> seen;
-    std::set<std::string, std::less<>> private_names;
-    for (const auto& [index, part] : llvm::enumerate(parts)) {
-        const std::string own = expanded(part, target);
-        std::vector<std::string_view> renamed;
-        std::string body;
-        for (const std::string_view piece : top_level_pieces(own)) {
-            const auto is_renamed = [&](std::string_view word) { return llvm::is_contained(renamed, word); };
-            const bool is_new =
-                seen.insert(compact_code(piece)).second || llvm::any_of(words_in(piece), is_renamed);
-            if (!is_new && !trim(piece).starts_with('#')) continue;
-            body += piece;
-            if (const std::string_view name = private_name(piece);
-                !name.empty() && !private_names.emplace(name).second)
-                renamed.push_back(name);
-        }
-        for (const std::string_view name : renamed)
-            text += fmt::format("#define {0} {0}_of_part_{1}\n", name, index + 1);
-        text += body + '\n';
-        for (const std::string_view name : renamed) text += fmt::format("#undef {}\n", name);
-        for (const std::string& option : part.options) {
-            const bool is_version = option.starts_with("-cl-std=");
-            // Only what all parts allow may loosen the arithmetic.
-            const auto has_it = [&](const Source& other) {
-                return llvm::is_contained(other.options, option);
-            };
-            if (!llvm::is_contained(whole.options, option) && (is_version || llvm::all_of(parts, has_it)))
-                whole.options.push_back(option);
+    std::vector<std::string> texts;
+    for (const Source& part : parts) texts.push_back(expanded(part, target));
+    std::vector<std::vector<Declaration>> declarations;
+    Symbols taken;
+    for (const std::string& text : texts) {
+        declarations.emplace_back();
+        for (const std::string_view piece : top_level_pieces(text)) {
+            Declaration each = read_declaration(piece);
+            // A definition without `static` is private too after a prototype with it.
+            each.is_private |= llvm::any_of(declarations.back(), [&](const Declaration& other) {
+                return other.is_private && other.names == each.names;
+            });
+            if (!each.is_private) taken.insert(each.names.begin(), each.names.end());
+            declarations.back().push_back(std::move(each));
         }
     }
-    // The latest version comes last, and so decides.
-    llvm::sort(whole.options);
+
+    Source whole{.files = {{.name = parts.front().files.front().name}}, .options = common_options(parts)};
+    std::string& text = whole.files.front().text;
+    Symbols seen;
+    for (const auto& [index, part] : llvm::enumerate(declarations)) {
+        const Symbols renamed = clashing_names(part, taken, seen);
+        for (const std::string& name : renamed)
+            text += fmt::format("#define {0} {0}_of_part_{1}\n", name, index + 1);
+        for (const Declaration& each : part) {
+            if (trim(each.text).starts_with('#') || mentions(each, renamed) ||
+                seen.insert(compact_code(each.text)).second)
+                text += each.text;
+            taken.insert(each.names.begin(), each.names.end());
+        }
+        text += '\n';
+        for (const std::string& name : renamed) text += fmt::format("#undef {}\n", name);
+    }
     return whole;
 }
 

@@ -34,14 +34,19 @@ public:
         namespace tok = clang::tok;
         if (last_.is(tok::identifier) && token.is(tok::l_paren)) called.insert(name_of(last_));
         if (last_.is(tok::identifier)) {
-            const bool is_listed = before_.isOneOf(tok::comma, tok::l_brace) && depth_ == 0;
+            const bool is_listed = depth_ == 0 && !is_in_values_ &&
+                                   (before_.is(tok::comma) || (before_.is(tok::l_brace) && is_in_enum_));
             const bool follows_type = may_end_type(before_) || (before_.is(tok::star) && points_to_type_);
-            if (is_listed || follows_type || before_.isOneOf(tok::period, tok::arrow, tok::kw_goto) ||
+            if (is_listed || follows_type || token.isOneOf(tok::equal, tok::plusplus) ||
+                before_.isOneOf(tok::period, tok::arrow, tok::kw_goto) ||
                 (token.is(tok::colon) && before_.isOneOf(tok::semi, tok::l_brace)))
                 declared.insert(name_of(last_));
             if (!getCompilerInstance().getSourceManager().isInSystemHeader(last_.getLocation()))
                 used.insert(name_of(last_));
         }
+        is_in_enum_ = token.is(tok::kw_enum) || (is_in_enum_ && token.isNot(tok::semi));
+        is_in_values_ =
+            (token.is(tok::l_brace) && last_.is(tok::equal)) || (is_in_values_ && token.isNot(tok::r_brace));
         if (token.is(tok::star) && last_.isNot(tok::star)) points_to_type_ = may_end_type(last_);
         depth_ += token.isOneOf(tok::l_paren, tok::l_square)   ? 1
                   : token.isOneOf(tok::r_paren, tok::r_square) ? -1
@@ -62,15 +67,17 @@ private:
 
     static bool may_end_type(const clang::Token& token) {
         namespace tok = clang::tok;
+        if (llvm::StringRef(tok::getTokenName(token.getKind())).starts_with("image")) return true;
         return token.isOneOf(tok::identifier, tok::r_brace, tok::kw_void, tok::kw_bool, tok::kw_char,
                              tok::kw_short, tok::kw_int, tok::kw_long, tok::kw_unsigned, tok::kw_half,
-                             tok::kw_float, tok::kw_double, tok::kw_struct, tok::kw_union, tok::kw_enum,
-                             tok::kw_image2d_t, tok::kw_image3d_t);
+                             tok::kw_float, tok::kw_double, tok::kw_struct, tok::kw_union, tok::kw_enum);
     }
 
     clang::Token last_{};
     clang::Token before_{};
     bool points_to_type_ = false;
+    bool is_in_enum_ = false;
+    bool is_in_values_ = false;  ///< of an initialiser
     int depth_ = 0;
 };
 
@@ -79,18 +86,31 @@ void for_each_line(const std::vector<SourceFile>& files,
                    const std::function<void(const LogicalLine&, const std::string&)>& visit) {
     for (const SourceFile& file : files) {
         std::vector<std::string> conditions{""};
+        std::vector<std::string> otherwise{""};  // What an `#else` would need.
         for (const LogicalLine& line : logical_lines(file.text)) {
             if (!line.is_conditional()) {
                 visit(line, conditions.back());
                 continue;
             }
-            if (!line.directive.starts_with("if") && conditions.size() > 1) conditions.pop_back();
+            const std::string of_else = otherwise.back();
+            if (!line.directive.starts_with("if") && conditions.size() > 1) {
+                conditions.pop_back();
+                otherwise.pop_back();
+            }
             if (line.directive == "endif") continue;
-            const std::string_view test = trim(
-                std::string_view(line.text).substr(line.text.find(line.directive) + line.directive.size()));
-            const bool is_switch = line.directive != "else" && !line.directive.ends_with("ndef") &&
-                                   !test.starts_with('!') && !words_in(test).empty();
-            conditions.push_back(is_switch ? std::string(test) : conditions.back());
+            std::string test(trim(
+                std::string_view(line.text).substr(line.text.find(line.directive) + line.directive.size())));
+            const bool is_negated = line.directive.ends_with("ndef");
+            otherwise.push_back(is_negated ? test : "");
+            if (line.directive == "else") test = of_else;
+            // No flag sets what tells compilers or devices apart.
+            const std::vector<std::string_view> names = words_in(test);
+            const bool is_switch =
+                !is_negated && !test.starts_with('!') && llvm::any_of(names, [](std::string_view name) {
+                    return name != "defined" && !name.starts_with("cl_") && !name.starts_with("__CUDA") &&
+                           !name.starts_with("__HIP");
+                });
+            conditions.push_back(is_switch ? test : conditions.back());
         }
     }
 }

@@ -132,8 +132,11 @@ Json struct_fields(const Parameter& parameter, const Json& value) {
 }
 
 Argument bind_buffer(const Parameter& parameter, const Json& value, const std::filesystem::path& root) {
-    if (value.is_string() && to_lower(value.get<std::string>()) == "null" && !parameter.fixed_bytes)
-        return bind_buffer(parameter, {{"address", 0}}, root);
+    if (value.is_string() && to_lower(value.get<std::string>()) == "null" && !parameter.fixed_bytes) {
+        Argument null = bind_buffer(parameter, {{"address", 0}}, root);
+        null.size_bytes = 0;
+        return null;
+    }
     if (const Json fields = struct_fields(parameter, value); !fields.empty())
         return bind_fields(parameter, value, fields, root);
     if (value.is_array() || (parameter.fixed_bytes == parameter.type.size && to_number(value)))

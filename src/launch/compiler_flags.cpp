@@ -73,7 +73,8 @@ constexpr auto rules = std::to_array<Rule>({
      "-Xfatbin -diag-suppress --diag-suppress --Werror -t --threads "
      "--cuda-path --rocm-path --hip-path -target --target -fopenmp-targets -Xopenmp-target -fopenmp-version",
      Form::valued, FlagEffect::none},
-    {"--amdgpu-target -mllvm -Xclang -Xnvlink", Form::valued, FlagEffect::ignored},
+    {"--amdgpu-target -mllvm -Xclang -Xnvlink -cl-nv-arch -cl-nv-maxrregcount -cl-nv-opt-level", Form::valued,
+     FlagEffect::ignored},
     {"-D --define-macro", Form::joined, FlagEffect::define},
     {"-U --undefine-macro", Form::joined, FlagEffect::undefine},
     {"-I --include-path -isystem --system-include -iquote", Form::joined, FlagEffect::include_folder},

@@ -24,6 +24,7 @@ RawStrings split_raw_strings(std::string_view text) {
         text.remove_prefix(length);
     };
     while (!text.empty()) {
+        if (text.starts_with("u8R\"")) text.remove_prefix(2);
         const bool is_raw =
             text.starts_with("R\"") && (parts.outside.empty() || !is_word_letter(parts.outside.back()));
         const std::size_t open = is_raw ? text.substr(0, longest_delimiter + 3).find('(') : text.npos;
@@ -35,8 +36,14 @@ RawStrings split_raw_strings(std::string_view text) {
             pass(length);
             continue;
         }
+        const std::string_view content = text.substr(open + 1, close - open - 1);
+        // Prose, such as a usage text, may stand beside the code.
+        if (content.find_first_of(";{}#") == text.npos) {
+            pass(close + open);
+            continue;
+        }
         parts.has_any = true;
-        parts.inside += text.substr(open + 1, close - open - 1);
+        parts.inside += content;
         text.remove_prefix(close + open);
     }
     return parts;
@@ -47,12 +54,13 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> word
 }
 
 bool has_other_kernels(std::string_view code) {
-    return has_any(code, {"__global__", "<<<", "omp target", "kernel void"});
+    return has_any(code, {"__global__", "<<<", "omp target"}) ||
+           (has_any(code, {"kernel void"}) && !has_any(code, {"int main"}));
 }
 
 bool calls_opencl(std::string_view code) {
     return has_any(code, {"clEnqueue", "clBuildProgram", "clCreate", "clGetPlatformIDs", "cl::Program",
-                          "cl::CommandQueue", "cl::Context"});
+                          "cl::CommandQueue", "cl::Context", "using namespace cl;"});
 }
 
 /// As one word of a shell's command.

@@ -67,31 +67,50 @@ Size3 choose_local(const Launch& launch, const NdRange& range, const Usage& usag
     return local;
 }
 
-/// Follows what the arguments say about the size of the problem.
-Size3 choose_global(const NdRange& range, const Usage& usage, const KnownScalars& known, double scale,
-                    const Signature& signature, const std::vector<Argument>& arguments) {
-    std::array<std::optional<double>, 3> wanted;
-    bool is_quadratic = false;
+using Sides = std::array<std::optional<double>, 3>;
+
+/// The global size that the given scalars ask for.
+Sides sides_from_scalars(const NdRange& range, const Usage& usage, const KnownScalars& known) {
+    /// Shorter rows are a record's fields, and say nothing of their number.
+    constexpr double shortest_side = 256;
+    Sides wanted;
+    std::array<bool, 3> is_guarded{};
     for (const auto& [scalar, use] : usage.scalars) {
+        if (use.role != Role::guard || !use.dimension) continue;
+        is_guarded[*use.dimension] = true;
         const auto given = known.find(scalar);
-        if (given == known.end()) {
-            is_quadratic |= use.bounds_loop && use.role >= Role::factor &&
-                            use.value >= static_cast<double>(range.global[0]);
-        } else if (use.role == Role::guard && use.dimension && given->second >= 1) {
-            const double size = static_cast<double>(range.global[*use.dimension]) * given->second / use.value;
-            wanted[*use.dimension] = std::max(wanted[*use.dimension].value_or(0), size);
-        }
+        if (given == known.end() || given->second < 1) continue;
+        const auto first = static_cast<double>(range.offset[*use.dimension]);
+        const double end =
+            (first + static_cast<double>(range.global[*use.dimension])) * given->second / use.value;
+        wanted[*use.dimension] = std::max(wanted[*use.dimension].value_or(0), end - first);
     }
     for (const auto& [scalar, use] : usage.scalars) {
         const auto given = known.find(scalar);
-        if (given == known.end() || use.role != Role::pitch || !use.dimension || given->second < 1) continue;
+        if (given == known.end() || given->second < 1) continue;
+        if (range.dimensions == 1 && !wanted[0] && (use.visits_all || use.walks_matrix) &&
+            given->second >= shortest_side)
+            wanted[0] = given->second;
+        if (use.role != Role::pitch || !use.dimension) continue;
         std::optional<double>& along = wanted[*use.dimension];
         if (!along) along = static_cast<double>(range.global[*use.dimension]) * given->second / use.value;
         // One size serves both sides of a square.
-        if (std::optional<double>& across = wanted[*use.dimension == 0 ? 1 : 0];
-            range.dimensions == 2 && !across && use.bounds_loop)
-            across = along;
+        const std::size_t across = *use.dimension == 0 ? 1 : 0;
+        if (range.dimensions > 1 && !wanted[across] && (use.bounds_loop || !is_guarded[across]))
+            wanted[across] = along;
     }
+    return wanted;
+}
+
+/// Follows what the arguments say about the size of the problem.
+Size3 choose_global(const NdRange& range, const Usage& usage, const KnownScalars& known, double scale,
+                    const Signature& signature, const std::vector<Argument>& arguments) {
+    Sides wanted = sides_from_scalars(range, usage, known);
+    const bool is_quadratic = std::ranges::any_of(usage.scalars, [&](const auto& entry) {
+        const auto& [scalar, use] = entry;
+        return !known.contains(scalar) && use.bounds_loop && use.role >= Role::factor &&
+               use.value >= static_cast<double>(range.global[0]);
+    });
     for (std::size_t i = arguments.size(); i-- > 0;) {
         const Parameter& parameter = signature.parameters[i];
         for (std::size_t d = 0; d < std::min(parameter.image_dimensions, range.dimensions); ++d) {
@@ -209,6 +228,7 @@ void choose_range(const Launch& launch, const Emulator& emulator, const Device& 
     range.local = local.value_or(usual_local[launch.global.empty() ? used : range.dimensions]);
     if (local) check_local(range, signature, device);
     check_global(range);
+    take_offset(launch, signature, completed);
 
     if (!local || launch.global.empty()) {
         Usage usage = emulate::analyse_usage(program, range, known, scale, settings);
@@ -231,7 +251,6 @@ void choose_range(const Launch& launch, const Emulator& emulator, const Device& 
             check_global(range);
         }
     }
-    take_offset(launch, signature, completed);
     const std::string global_text = describe(range.global, range.dimensions);
     const std::string local_text = describe(range.local, range.dimensions);
     if (launch.global.empty()) completed.assumed_values["global"] = global_text;

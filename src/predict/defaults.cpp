@@ -5,7 +5,9 @@
 #include <set>
 #include <utility>
 
+#include "emulate/analyse/settings.hpp"
 #include "emulate/trial.hpp"
+#include "launch/argument_fields.hpp"
 #include "launch/arguments.hpp"
 #include "launch/buffer_contents.hpp"
 #include "launch/given_argument.hpp"
@@ -78,6 +80,7 @@ public:
         for (emulate::Index i = 0; i < given_.size(); ++i) take_given(i);
         std::vector<std::string> lesser = std::exchange(completed_.assumptions, {});
         drop_overlaps();
+        for (const emulate::Index index : settings_) warn_of_clash(signature_->parameters[index]);
         std::erase_if(settings_, [&](emulate::Index index) { return !take_settings(index); });
         choose_range(*launch_, *emulator_, device, known_, settings_, restraint_, completed_);
 
@@ -126,6 +129,20 @@ private:
         for (const auto& [name, offset, type, is_given, number] : given.scalars) {
             (is_given ? settled_ : open_).push_back({.id = {index, offset}, .type = type, .name = name});
             if (number) known_[{index, offset}] = *number;
+        }
+    }
+
+    /// A name such as `count` is the buffer's, even where its struct has a field of that name.
+    void warn_of_clash(const Parameter& parameter) {
+        const Json given = launch_->args.is_object() ? launch_->args.value(parameter.name, Json()) : Json();
+        for (const DataType& field : parameter.type.members) {
+            if (!given.contains(field.field_name) || given.contains("fields") ||
+                struct_fields(parameter, given).contains(field.field_name))
+                continue;
+            completed_.warnings.push_back(
+                {Diagnostic::Kind::ignored_input,
+                 fmt::format("'{0}.{1}' describes the buffer; the struct's own field is '{0}.fields.{1}'",
+                             parameter.name, field.field_name)});
         }
     }
 

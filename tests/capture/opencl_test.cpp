@@ -55,7 +55,8 @@ TEST_P(SelfChecking, PassesOnPoclAndOnOurDriver) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, SelfChecking,
-                         testing::Values("buffers", "images", "queues", "building", "shared_memory"),
+                         testing::Values("buffers", "images", "queues", "building", "linking",
+                                         "shared_memory"),
                          [](const auto& each) { return each.param; });
 
 TEST_F(Executable, ItsLaunchesAreGroupedWithTheirOptions) {
@@ -114,6 +115,26 @@ TEST_F(Executable, ItsOwnClockShowsAtLeastThePredictedTime) {
     const double predicted = reply.json().at(0)["time_us"];
     EXPECT_GT(predicted, 50e3);
     EXPECT_GE(std::stod(reply.err), predicted - 1);
+}
+
+TEST_F(Executable, AProgramThatPollsSeesThePredictedTime) {
+    build_main(R"(
+        cl_kernel slow = kernel_of("kernel void slow(global float* v) { float x = v[get_global_id(0)];"
+                                   "for (int i = 0; i < 1000000; ++i) x = x * x + 1; v[get_global_id(0)] = x; }", "slow", "");
+        ARG(slow, 0, values);
+        run(slow, 1 << 20, 256);
+        OK(clFinish(queue));
+        struct timespec from, to;
+        size_t items = 1 << 20, group = 256;
+        cl_event event;
+        clock_gettime(CLOCK_MONOTONIC, &from);
+        OK(clEnqueueNDRangeKernel(queue, slow, 1, NULL, &items, &group, 0, NULL, &event));
+        for (cl_int status = CL_QUEUED; status != CL_COMPLETE;)
+            OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+        clock_gettime(CLOCK_MONOTONIC, &to);
+        printf("%f\n", 1e6 * (to.tv_sec - from.tv_sec) + 1e-3 * (to.tv_nsec - from.tv_nsec));)");
+    const Reply reply = run("--json --cache warm -- ./app");
+    EXPECT_GE(std::stod(reply.err), reply.json().at(0)["time_us"].get<double>() - 1);
 }
 
 TEST_F(Executable, ItsBinariesServeALaterRun) {

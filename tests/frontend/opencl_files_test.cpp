@@ -27,18 +27,31 @@ TEST(MissingNames, AllMacrosAreNamedAtOnce) {
                 testing::HasSubstr("nothing defines CELL;"));
 }
 
+TEST(MissingNames, ValuesInAListAreNamedAndParametersAreNot) {
+    EXPECT_TRUE(
+        mentions(error_of_code("kernel void k(global T* v) { T two[] = {LOW, HIGH}; v[0] = two[1]; }"),
+                 {"LOW", "HIGH"}));
+    EXPECT_THAT(
+        error_of_code("kernel void k(global int* v, image1d_t ROW) { v[0] = GAIN * get_image_width(ROW); }"),
+        testing::HasSubstr("nothing defines GAIN;"));
+}
+
 TEST(MissingNames, ASwitchIsNamedForWhatItWouldDeclare) {
     EXPECT_TRUE(mentions(
         error_of_code("#ifdef SINGLE\ntypedef float real;\n#elif BITS == 64\ntypedef double real;\n#endif\n"
                       "kernel void k(global real* v) { v[0] = 1; }"),
         {"real would be declared with -D SINGLE or -D BITS=64"}));
+    EXPECT_TRUE(mentions(
+        error_of_code("#ifndef WIDE\n#else\ntypedef long cell;\n#endif\nkernel void k(global cell* v) {}"),
+        {"cell would be declared with -D WIDE"}));
     EXPECT_TRUE(mentions(error_of_code("#if defined(OP_ADD)\nkernel void k() {}\n#endif"),
                          {"it would with -D OP_ADD"}));
 }
 
 TEST(MissingNames, WhatIsNoMacroGetsNoSuchAdvice) {
-    for (const char* body : {"v[0] = helper(1);", "int total = 1; v[0] = totl;", "v[threadIdx.x] = 0;",
-                             "uint32_t i = 0;", "{ int inner = 1; } v[0] = inner;"}) {
+    for (const char* body :
+         {"v[0] = helper(1);", "int total = 1; v[0] = totl;", "v[threadIdx.x] = 0;", "uint32_t i = 0;",
+          "for (at = 0; at < 4; at++) v[at] = 0;", "{ int inner = 1; } v[0] = inner;"}) {
         const std::string message = error_of_code(fmt::format("kernel void k(global int* v) {{ {} }}", body));
         EXPECT_THAT(message,
                     testing::AllOf(testing::HasSubstr("<code>:1:"), testing::Not(testing::HasSubstr("-D"))));
@@ -47,7 +60,7 @@ TEST(MissingNames, WhatIsNoMacroGetsNoSuchAdvice) {
 
 TEST(RawStrings, TheirKernelsKeepTheirLines) {
     const Prediction prediction = predict_code(
-        "// R\"(not this)\"\nconst char* text = R\"cl(\n#define N 2\n)cl\"\nR\"(\n"
+        "// R\"(not this)\"\nconst char *help = R\"(nor this)\", *text = u8R\"cl(\n#define N 2\n)cl\"\nR\"(\n"
         "kernel void k(global float* v) { v[get_global_id(0)] *= N + 1; }\n)\";",
         R"("global": 64)");
     EXPECT_EQ(prediction.location.line, 6U);

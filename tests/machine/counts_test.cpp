@@ -73,6 +73,14 @@ TEST_P(MachineCounts, WarpsThatAreAlikeRunEachInstructionAWholeNumberOfTimes) {
     expect_whole(listed("for (int j = 0; j < n; ++j) y[j * (n + 4096) + i] = x[i * n + j];", 34), 0.15);
 }
 
+TEST_P(MachineCounts, IntegerStepsThatFuseAreCountedOnce) {
+    const Prediction chain =
+        listed("int s = x[i]; for (int j = 0; j < 1000; ++j) s = s * s + j; y[i] = s;", 0);
+    // A multiplication and two additions at most, and at least one instruction for the three.
+    EXPECT_GE(issued(chain, ""), 1000);
+    EXPECT_LE(issued(chain, ""), 6000);
+}
+
 TEST_P(MachineCounts, NestedLoopsMultiply) {
     const Prediction nest = listed(
         "for (int a = 0; a < n; ++a) { float s = 0; for (int b = 0; b <= a; ++b) s += x[i + 4096 * b]; y[i + "

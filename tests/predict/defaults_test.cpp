@@ -28,6 +28,63 @@ TEST(Defaults, AMarginOfAPitchIsSmall) {
                 testing::AllOf(testing::Ge(1), testing::Le(16)));
 }
 
+TEST(Defaults, WindowsAndChannelsAreNoSideOfAMatrix) {
+    for (const char* body :
+         {"for (int i = -r; i <= r; i++) sum += in[y * w + x + i + r];",
+          "for (int i = -r; i <= r; i++) sum += in[clamp(y + i, 0, h - 1) * w + x];",
+          "for (int c = 0; c < r; c++) sum += in[(y * w + x) * r + c];",
+          "for (int j = max(y - r, 0); j <= min(y + r, h - 1); j++)"
+          "    for (int i = max(x - r, 0); i <= min(x + r, w - 1); i++) sum += in[j * w + i];",
+          "if (x < r || y < r || x >= w - r || y >= h - r) return;"
+          "for (int j = -r; j <= r; j++) for (int i = -r; i <= r; i++) sum += in[(y + j) * w + x + i];"}) {
+        const Prediction prediction = predict_code(
+            std::string("kernel void k(global const float* in, global float* out, int w, int h, int r) {"
+                        "int x = get_global_id(0), y = get_global_id(1); if (x >= w || y >= h) return;"
+                        "float sum = 0;") +
+                body + "out[y * w + x] = sum; }",
+            R"("global": [1920, 1080])");
+        EXPECT_THAT(std::stoi(prediction.assumed_values.at("r")),
+                    testing::AllOf(testing::Ge(1), testing::Le(64)))
+            << body;
+    }
+}
+
+TEST(Defaults, AGivenLengthOfALoopSizesTheLaunch) {
+    const auto global_of = [](const std::string& body) {
+        return predict_code(
+                   "kernel void k(global float* a, global float* b, int n) { int i = get_global_id(0);" +
+                       body + "}",
+                   R"("args": {"n": 2048})")
+            .global;
+    };
+    EXPECT_THAT(global_of("float s = 0; for (int j = 0; j < n; j++) s += a[i * n + j]; b[i] = s;"),
+                testing::ElementsAre(2048));
+    EXPECT_THAT(global_of("float s = 0; for (int j = 0; j < n; j++) s += a[j] * a[i]; b[i] = s;"),
+                testing::ElementsAre(2048));
+    EXPECT_THAT(global_of("b[get_global_id(1) * n + i] = 1;"), testing::ElementsAre(2048, 2048));
+}
+
+TEST(Defaults, AGuardCoversTheOffsetToo) {
+    const char* code =
+        "kernel void k(global int* v, int n) { int i = get_global_id(0); if (i < n) v[i] = 1; }";
+    EXPECT_EQ(predict_code(code, R"("global": 4096, "offset": 100000)").work.global_bytes_stored, 4 * 4096);
+    EXPECT_THAT(predict_code(code, R"("offset": 1000, "args": {"n": 5096})").global,
+                testing::ElementsAre(4096));
+}
+
+TEST(Defaults, AFieldThatTheBufferTakesAndANullThatIsReadAreNamed) {
+    const auto warnings_of = [](const char* arguments) {
+        return joined(predict_code(R"(typedef struct { int count; } Job;
+            kernel void k(global int* v, constant Job* job, global int* more) {
+                if (get_global_id(0) < job->count) v[get_global_id(0)] = more[0]; })",
+                                   arguments)
+                          .warnings);
+    };
+    EXPECT_TRUE(mentions(warnings_of(R"("args": {"job": {"count": 1000}})"), {"job.fields.count"}));
+    EXPECT_EQ(warnings_of(R"("args": {"job": {"fields": {"count": 1000}}})"), "");
+    EXPECT_TRUE(mentions(warnings_of(R"("args": {"more": "null"})"), {"more"}));
+}
+
 TEST(Defaults, SettingsInABufferAreChosenAsScalarsAre) {
     const std::string code = R"(typedef struct { int rounds; long items; int count; } Job;
         kernel void k(global float* v, constant Job* job, global const uint* live) {

@@ -39,6 +39,16 @@ TEST_F(Survey, AFolderGivesItsFilesInOrder) {
     EXPECT_EQ(run("src --json -k saxpy -d a100,mi210").json().size(), 3U);
 }
 
+TEST_F(Survey, KernelsThatAMacroHidesAreNotPassedOver) {
+    write("src/odd.cl/a.cl", saxpy);
+    write("src/hidden.cl", "#ifdef WANTED\nkernel void k() {}\n#endif");
+    const std::vector<Json> lines = run("src --json").json();
+    ASSERT_EQ(lines.size(), 2U);
+    EXPECT_TRUE(mentions(lines[0]["error"]["message"].get<std::string>(), {"-D WANTED"}));
+    write("k.cl", "kernel void one() {}\n#ifdef __AMDGCN__\nkernel void two() {}\n#endif");
+    EXPECT_EQ(run("k.cl --json -d a100,mi210").json().size(), 3U);
+}
+
 TEST_F(Survey, ItsPageAndItsThresholdCoverEach) {
     write("<b>.cl", std::string(saxpy) + "\nkernel void none() {}");
     const Reply reply = run("'<b>.cl' --html page.html --fail-above 20us");

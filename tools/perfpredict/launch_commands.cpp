@@ -79,7 +79,7 @@ int run_launch(const Options& options) {
     perfcast::WorkerOptions workers = options.workers;
     workers.jobs = 1;
     const auto outcomes = perfcast::predict_isolated(launches_of(options.draft, options), workers);
-    if (leaves_kernel_open(outcomes.front(), options)) {
+    if (std::ranges::any_of(outcomes, [&](const auto& each) { return leaves_kernel_open(each, options); })) {
         if (const auto kernels = survey_file(options); !kernels.empty())
             return print_survey(kernels, options);
     }

@@ -233,9 +233,10 @@ std::vector<std::string> own_words(const CLI::App& app, std::span<const char* co
         const bool is_own = word.starts_with("-g") || word.starts_with("-l")
                                 ? has_sizes || word == "-l" || (word == "-g" && is_expression)
                                 : own != nullptr || word.starts_with("-D") || word.starts_with("-I");
-        const std::size_t length = word.starts_with("-cl-") ? 1
-                                   : is_own                 ? 0
-                                                            : perfcast::compiler_flag_length(word, next);
+        const std::size_t length = word.starts_with("-cl-")
+                                       ? std::max<std::size_t>(perfcast::compiler_flag_length(word, next), 1)
+                                   : is_own ? 0
+                                            : perfcast::compiler_flag_length(word, next);
         words.push_back(length > 0 ? "--option=" + word : word);
         const bool has_value =
             length == 2 || (length == 0 && own != nullptr && word.starts_with('-') &&

@@ -5,6 +5,8 @@
 #include <thread>
 #include <utility>
 
+#include "capture/driver/notices.hpp"
+
 namespace perfcast::driver {
 namespace {
 
@@ -28,7 +30,8 @@ struct Event : Object<Event, _cl_event, CL_INVALID_EVENT> {
 
     void end(cl_int outcome) {
         status = outcome;
-        for (std::function<void()>& listener : std::exchange(listeners, {})) call_back(std::move(listener));
+        for (std::function<void()>& listener : std::exchange(listeners, {}))
+            notify_later(std::move(listener));
     }
 
     std::shared_ptr<Context> context;
@@ -113,6 +116,7 @@ Events events_of(cl_uint count, const cl_event* handles) {
 void wait_for(const Events& events) {
     wait_until([&] { return std::ranges::all_of(events, &Event::has_ended); });
     wait_for_gpu();
+    call_back(await_notices);
     require(std::ranges::all_of(events, [](const auto& event) { return event->status == CL_COMPLETE; }),
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
@@ -161,6 +165,7 @@ void finish(cl_command_queue handle) {
                                     [&](const Waiting& command) { return command.event->queue == queue; });
     });
     wait_for_gpu();
+    call_back(await_notices);
 }
 
 Command marker() {
@@ -208,7 +213,10 @@ Info event_info(cl_event handle, cl_event_info name) {
     case CL_EVENT_COMMAND_QUEUE: return event->queue ? event->queue->handle() : nullptr;
     case CL_EVENT_CONTEXT: return event->context->handle();
     case CL_EVENT_COMMAND_TYPE: return event->type;
-    case CL_EVENT_COMMAND_EXECUTION_STATUS: return event->status;
+    case CL_EVENT_COMMAND_EXECUTION_STATUS:
+        // A program may wait by asking.
+        if (event->queue && event->has_ended()) wait_for_gpu();
+        return event->status;
     case CL_EVENT_REFERENCE_COUNT: return event->references();
     default: throw Failure();
     }

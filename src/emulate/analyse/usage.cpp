@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "emulate/analyse/polynomial.hpp"
+#include "emulate/analyse/settings.hpp"
 #include "frontend/math_functions.hpp"
 
 namespace perfcast::emulate {
@@ -44,30 +45,6 @@ struct Term {
     }
     [[nodiscard]] bool is_plain_id() const { return dimension && !has_counter; }
 };
-
-/// The integers that are read at the same place of a buffer by every work-item, by the register that gets
-/// each.
-std::map<Reg, ScalarId> fixed_loads(const Program& program, const Polynomials& polynomials) {
-    constexpr double furthest = 4096;
-    std::map<Reg, ScalarId> loads;
-    for (const Block& block : program.blocks) {
-        for (const Op& op : block.ops) {
-            if (op.code != Opcode::load) continue;
-            const Site& site = program.sites[op.detail];
-            const Object& object = program.objects[site.objects.front()];
-            const Polynomial& address = polynomials[op.in[0]];
-            if (site.objects.size() > 1 || !object.parameter || address.size() != 1 ||
-                !address.begin()->first.empty())
-                continue;
-            const double offset = address.begin()->second - static_cast<double>(object.base) +
-                                  static_cast<double>(static_cast<std::int64_t>(site.displacement)) +
-                                  op.offset;
-            if (offset >= 0 && offset < furthest)
-                loads.emplace(op.result, ScalarId(*object.parameter, static_cast<std::uint64_t>(offset)));
-        }
-    }
-    return loads;
-}
 
 class UsageAnalysis {
 public:
@@ -350,9 +327,25 @@ private:
                                       std::ranges::count_if(terms, &Term::is_scalars_only) > 1;
             if (clips_window && known != earlier_.end() && known->second.bounds_loop) use.is_margin = true;
             if (known != earlier_.end() && known->second.is_margin) continue;
+            if (is_radius(term, terms)) {
+                propose(term.scalars.front(), Role::loop_bound, window_side);
+                continue;
+            }
             if (has_id && (!is_equality || counter != terms.end()))
                 study_guard(term, terms, counter != terms.end() ? &*counter : nullptr);
         }
+    }
+
+    /// Whether tests have it on both sides of a global id, as in `x - r` and `x + r`.
+    bool is_radius(const Term& term, const std::vector<Term>& terms) {
+        if (term.scalars.size() > 1) return false;
+        std::set<bool>& sides = sides_[term.scalars.front()];
+        for (const Term& id : terms) {
+            if (id.is_plain_id() && !id.is_local_id && id.scalars.empty() &&
+                std::abs(id.coefficient) >= std::abs(term.coefficient))
+                sides.insert(id.coefficient * term.coefficient > 0);
+        }
+        return sides.size() > 1;
     }
 
     void study_loop_buffers(const Term& term, const std::vector<Term>& terms) {
@@ -385,13 +378,19 @@ private:
         return side <= widest && range_.dimensions < 3 ? static_cast<double>(side) * scale_ : 0;
     }
 
-    /// Notes a loop that walks along a work-item's own row or column.
+    /// Notes a loop that walks along a work-item's own row or column. Where the address has ids for both
+    /// sides, or the counter moves as an id does, the loop is over a window or over channels.
     void find_matrix_loop(const std::vector<Term>& terms) {
+        std::vector<Term> ids;
+        std::ranges::copy_if(terms, std::back_inserter(ids),
+                             [](const Term& term) { return term.is_plain_id() && !term.is_local_id; });
         for (const Term& counter : terms) {
             const auto crosses = [&](const Term& id) {
-                return id.is_plain_id() && !id.is_local_id && id.scalars.size() + counter.scalars.size() == 1;
+                return id.scalars.size() + counter.scalars.size() == 1 &&
+                       id.dimension == ids.front().dimension;
             };
-            if (counter.has_counter && counter.variables.size() == 1 && std::ranges::any_of(terms, crosses))
+            if (counter.has_counter && counter.variables.size() == 1 && !ids.empty() &&
+                std::ranges::all_of(ids, crosses))
                 matrix_loops_.insert(definitions_[counter.counter].block);
         }
     }
@@ -405,9 +404,12 @@ private:
             } else if (term.is_scalars_only()) {
                 const double step = step_of(counter) / std::abs(term.coefficient);
                 double length = step > 16 ? 4 * step : trips_ * std::min(step, 1.0);
+                const bool walks_matrix =
+                    is_exit && matrix_loops_.contains(definitions_[counter.counter].block);
+                propose(scalar, Role::flag, 1).walks_matrix |= walks_matrix;
                 if (is_window(scalar, counter, is_exit)) {
                     length = std::min(length, window_side * std::min(step, 1.0));
-                } else if (is_exit && matrix_loops_.contains(definitions_[counter.counter].block)) {
+                } else if (walks_matrix) {
                     length = std::max(length, matrix_side());
                 }
                 propose(scalar, Role::loop_bound,
@@ -434,7 +436,8 @@ private:
                 propose(bound.scalars.front(), Role::offset, 0);
                 return;
             }
-            reach += step_of(term) * (term.id_count - 1);
+            const double first = term.is_global_id ? static_cast<double>(range_.offset[*term.dimension]) : 0;
+            reach += step_of(term) * (first + term.id_count - 1);
             finest = std::min(finest, step_of(term));
             is_one_dimension &= dimension.value_or(*term.dimension) == term.dimension;
             is_local &= term.is_local_id;
@@ -571,6 +574,7 @@ private:
     std::map<Index, double> earlier_counts_;
     std::map<ScalarId, std::set<Index>> bounded_loops_;  ///< by their headers
     std::set<Index> matrix_loops_;                       ///< by their headers
+    std::map<ScalarId, std::set<bool>> sides_;           ///< whether it was added to an id
     std::map<ScalarId, double> pinned_;
     bool has_open_divisor_ = false;
     std::set<Reg> exit_tests_;
@@ -592,35 +596,6 @@ unsigned dimensions_used(const Program& program) {
     constexpr unsigned all_three = 0b111;
     dimensions = std::max<unsigned>(dimensions, local_ids == all_three ? 1 : std::bit_width(local_ids));
     return dimensions;
-}
-
-std::set<Index> settings_buffers(const Program& program) {
-    const Definitions definitions = find_definitions(program);
-    const auto fixed = fixed_loads(
-        program, Polynomials(program, definitions, {}, [](Reg /*symbol*/) { return std::nullopt; }));
-    std::set<Index> buffers;
-    for (const auto& [reg, scalar] : fixed) buffers.insert(scalar.first);
-    const auto drop = [&](const Site& site, bool even_structs) {
-        for (const Index object : site.objects) {
-            const std::optional<Index> parameter = program.objects[object].parameter;
-            if (parameter && (even_structs ||
-                              program.signature.parameters[*parameter].type.shape != DataType::Shape::record))
-                buffers.erase(*parameter);
-        }
-    };
-    for (const Site& site : program.sites) {
-        if (site.kind != AccessKind::load) drop(site, /*even_structs=*/true);
-    }
-    for (const Block& block : program.blocks) {
-        for (const Op& op : block.ops) {
-            if (op.code == Opcode::load && !fixed.contains(op.result))
-                drop(program.sites[op.detail], /*even_structs=*/false);
-        }
-    }
-    std::erase_if(buffers, [&](Index index) {
-        return program.signature.parameters[index].kind != Parameter::Kind::buffer;
-    });
-    return buffers;
 }
 
 Usage analyse_usage(const Program& program, const NdRange& range, const std::map<ScalarId, double>& known,

@@ -30,7 +30,8 @@ struct ScalarUse {
     double value = 1;                   ///< what suits the launch that the analysis was given
     std::optional<unsigned> dimension;  ///< the one that a guard bounds, or that a row runs along
     bool bounds_loop = false;
-    bool visits_all = false;  ///< its loop passes over every work-item's element
+    bool visits_all = false;    ///< its loop passes over every work-item's element
+    bool walks_matrix = false;  ///< its loop runs along a work-item's own row or column
     bool divides = false;
     bool is_margin = false;            ///< it is compared with ids, but is no bound on them
     std::vector<double> alternatives;  ///< constants that it is compared with
@@ -55,9 +56,6 @@ struct Usage {
 
 /// The highest dimension whose ids the kernel reads, counted from 1; 0 where it reads none.
 unsigned dimensions_used(const Program& program);
-
-/// The buffers that the kernel only reads, and either always at fixed places or as structs.
-std::set<Index> settings_buffers(const Program& program);
 
 /// `known` holds the scalars that are settled, which bear on the others. A `scale` below 1 shortens loops.
 /// What the kernel reads at a fixed place in one of the buffers `settings` counts as a scalar.

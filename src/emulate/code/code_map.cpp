@@ -67,6 +67,30 @@ struct Sighting {
     bool has_telling_opcode = false;
 };
 
+/// An integer operation that is fused with its neighbour in most copies of an unrolled loop shows too few of
+/// its own. The machine block is then far longer than those would make it.
+void doubt_fused(const CodeMap& map, std::map<machine::Origin, Sighting>& sightings) {
+    constexpr double most_pieces = 4;
+    const auto is_simple = [](const Mark& mark) {
+        return mark.kind == Mark::Kind::integer || mark.kind == Mark::Kind::branch;
+    };
+    std::map<Index, double> operations;
+    for (const Mark& mark : map.marks) operations[mark.block] += is_simple(mark) ? mark.elements : 0;
+    std::map<std::pair<Index, std::size_t>, double> instructions;
+    for (const std::size_t block : map.graph.order) {
+        for (const machine::Instruction& instruction : instructions_of(map.graph.blocks[block], *map.code)) {
+            if (const Mark& mark = map.mark_of(instruction); is_simple(mark))
+                ++instructions[{mark.block, block}];
+        }
+    }
+    for (auto& [origin, sighting] : sightings) {
+        const Mark& mark = map.marks[origin];
+        for (const auto& [block, copies] : sighting.copies)
+            sighting.is_doubtful |= mark.may_fuse && instructions[{mark.block, block}] >
+                                                         most_pieces * copies * operations[mark.block];
+    }
+}
+
 std::map<machine::Origin, Sighting> find_copies(const CodeMap& map, const Program& program) {
     std::map<machine::Origin, Sighting> sightings;
     for (auto& [origin, routine] : find_routines(map))
@@ -91,6 +115,7 @@ std::map<machine::Origin, Sighting> find_copies(const CodeMap& map, const Progra
             sighting.copies[block] += share.value_or(0);
         }
     }
+    doubt_fused(map, sightings);
     return sightings;
 }
 
@@ -156,8 +181,10 @@ double copies_by_length(const CodeMap& map, std::size_t header, const Program& p
         instructions += block.loop == header ? static_cast<double>(block.end - block.first) : 0;
     double length = 0;
     for (Index block = loop.header; block <= loop.latch; ++block) length += program.blocks[block].length;
-    const double copies = instructions / (instructions_for_one * std::max(length, 1.0));
-    return copies < 2 ? 1 : copies;
+    if (instructions < 2 * instructions_for_one * std::max(length, 1.0)) return 1;
+    // The copies share the counter's step, its test and the branch.
+    constexpr double shared = 3;
+    return (instructions - shared) / (instructions_for_one * std::max(length - shared, 1.0));
 }
 
 /// A loop with nothing else to go by.

@@ -89,6 +89,13 @@ private:
         return shares;
     }
 
+    /// Subroutines stand after the kernel's own code.
+    [[nodiscard]] bool may_repeat(std::size_t block) const {
+        return !code_->is_scheduled || map_->graph.blocks[block].loop != machine::nowhere ||
+               std::ranges::any_of(map_->graph.edges,
+                                   [&](const machine::FlowEdge& edge) { return edge.callee <= block; });
+    }
+
     [[nodiscard]] BlockRuns runs_of_commonest(std::size_t block) const {
         const std::map<Index, double> shares = sources_of(block);
         if (shares.empty()) return {.times = block == 0 ? 1.0 : 0.0};
@@ -98,11 +105,12 @@ private:
         const std::vector<Edge>& edges = program_->blocks[home].edges;
         const bool repeats =
             std::ranges::any_of(edges, [&](const Edge& edge) { return edge.target <= home; });
-        return {.home = home,
-                .times = 1 / copies_of(block, home),
-                .jump_share = repeats            ? 1
-                              : edges.size() > 1 ? 0.5
-                                                 : 0};
+        return {
+            .home = home,
+            .times = std::min(1 / copies_of(block, home), may_repeat(block) ? HUGE_VAL : 1 / counts_[home]),
+            .jump_share = repeats            ? 1
+                          : edges.size() > 1 ? 0.5
+                                             : 0};
     }
 
     /// Its home is the block of the program whose count is nearest, since that has the same lanes to a warp.

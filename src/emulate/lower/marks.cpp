@@ -97,6 +97,15 @@ unsigned runtime_instructions_of(const llvm::Instruction& instruction) {
     return count;
 }
 
+bool may_fuse(const llvm::Instruction& instruction) {
+    const auto feeds_integer = [](const llvm::Value* value) {
+        const auto* source = llvm::dyn_cast<llvm::Instruction>(value);
+        return source != nullptr && source->hasOneUse() && kind_of(*source) == Role::integer &&
+               kind_of(*source->user_back()) == Role::integer;
+    };
+    return feeds_integer(&instruction) || llvm::any_of(instruction.operands(), feeds_integer);
+}
+
 Mark mark_of(const llvm::Instruction& instruction, Index block, const Recomputed& recomputed) {
     const Role kind = kind_of(instruction);
     const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
@@ -112,7 +121,8 @@ Mark mark_of(const llvm::Instruction& instruction, Index block, const Recomputed
             .runtime_instructions = runtime_instructions_of(instruction),
             .runs_each_pass = kind == Role::integer || kind == Role::branch
                                   ? recomputed.is_irregular(instruction)
-                                  : recomputed.varies(instruction)};
+                                  : recomputed.varies(instruction),
+            .may_fuse = may_fuse(instruction)};
 }
 
 std::uint32_t guard_of(const llvm::BasicBlock* block, const llvm::DominatorTree& dominators,

@@ -12,6 +12,29 @@ static void CL_CALLBACK tell(cl_event event, cl_int status, void* data) {
     told = status == CL_COMPLETE && type == CL_COMMAND_NDRANGE_KERNEL && data == &told;
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t rung = PTHREAD_COND_INITIALIZER;
+
+static void CL_CALLBACK ring(cl_event event, cl_int status, void* has_rung) {
+    pthread_mutex_lock(&lock);
+    *(int*)has_rung = 1;
+    pthread_cond_signal(&rung);
+    pthread_mutex_unlock(&lock);
+}
+
+/// The callback needs a lock that is held while its command ends.
+static void wait_by_callback(void) {
+    int has_rung = 0;
+    cl_event gate = clCreateUserEvent(context, NULL), passed;
+    pthread_mutex_lock(&lock);
+    cl_mem values = counting(4);
+    OK(clEnqueueCopyBuffer(queue, values, values, 0, 8, 4, 1, &gate, &passed));
+    OK(clSetEventCallback(passed, CL_COMPLETE, ring, &has_rung));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    while (!has_rung) pthread_cond_wait(&rung, &lock);
+    pthread_mutex_unlock(&lock);
+}
+
 static void* open_gate(void* gate) {
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     return NULL;
@@ -51,6 +74,7 @@ int main(void) {
     while (!told) {
     }
     CHECK(seen == 6);
+    wait_by_callback();
 
     int amounts[4] = {1, 2, 3, 4};
     for (int i = 0; i < 4; ++i) pthread_create(&threads[i], NULL, work, &amounts[i]);

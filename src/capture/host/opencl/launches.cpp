@@ -75,8 +75,9 @@ std::optional<Fault> fault_of(const BoundLaunch& launch) {
         return Fault{"the GPU takes no work-group of that size"};
     if (device.vendor == Vendor::nvidia && !device.is_cpu() && range.local[2] > 64)
         return Fault{"the work-group is too deep for the GPU", CL_INVALID_WORK_ITEM_SIZE};
+    const bool needs_whole_groups = kernel.unit().uniform_groups || device.vendor == Vendor::nvidia;
     for (std::size_t d = 0; d < 3; ++d) {
-        if (range.global[d] % range.local[d] != 0 && kernel.unit().uniform_groups)
+        if (range.global[d] % range.local[d] != 0 && needs_whole_groups)
             return Fault{"the local size does not divide the global one"};
     }
     if (items > always_fitting && items > most_items(kernel))

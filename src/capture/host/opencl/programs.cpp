@@ -1,5 +1,7 @@
 #include "capture/host/opencl/programs.hpp"
 
+#include <regex>
+
 #include <llvm/IR/Constants.h>
 
 #include "frontend/join_sources.hpp"
@@ -84,14 +86,26 @@ Json describe_kernels(const frontend::Unit& unit) {
     return kernels;
 }
 
+/// No shell has read them, so the quotes of a character are its own.
+std::vector<std::string> split_build_options(const std::string& text) {
+    static const std::regex character(R"(=('\\?[^"\\]')(?=\s|$))");
+    return split_command(std::regex_replace(text, character, R"(="$1")"));
+}
+
 /// Built-ins have mangled names, or are Clang's own.
-void refuse_undefined_functions(const frontend::Unit& unit) {
+void refuse_undefined(const frontend::Unit& unit) {
     for (const llvm::Function& function : *unit.module->ir) {
         const llvm::StringRef name = function.getName();
         if (function.isDeclaration() && !function.use_empty() && !function.isIntrinsic() &&
             !name.starts_with("_") && !name.ends_with("printf"))
             refuse(ErrorCode::compile_error, "the function '{}' is called, and nothing defines it",
                    name.str());
+    }
+    for (const llvm::GlobalVariable& variable : unit.module->ir->globals()) {
+        if (variable.isDeclaration() && !variable.use_empty() && !variable.getName().starts_with("_") &&
+            variable.isConstant())
+            refuse(ErrorCode::compile_error, "the variable '{}' is used, and nothing defines it",
+                   variable.getName().str());
     }
 }
 
@@ -106,7 +120,7 @@ Source Programs::source_of(const Json& request) {
     const std::filesystem::path folder = text_of(request["folder"]);
     Source source{.files = {{.name = "<source>", .text = decode_text(text_of(request["code"]))}},
                   .include_dirs = {folder},
-                  .options = with_paths_from(folder, split_command(text_of(request["options"])))};
+                  .options = with_paths_from(folder, split_build_options(text_of(request["options"])))};
     if (request["headers"].empty()) return source;
     const std::filesystem::path headers = folder_ / fmt::format("headers{}", ++header_folders_);
     source.include_dirs.insert(source.include_dirs.begin(), headers);
@@ -149,7 +163,7 @@ Json Programs::build(const Json& request) try {
         stored.is_null() ? add(source_of(request), decode_text(text_of(request["options"])))
                          : add(load_source(parse_launch(stored["record"])), stored["build_options"]);
     const Program& program = programs_[number];
-    if (type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) refuse_undefined_functions(*program.units.front());
+    if (type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) refuse_undefined(*program.units.front());
     const std::string binary = std::string(binary_start) + to_line({{"record", record_of(program.source)},
                                                                     {"build_options", program.build_options},
                                                                     {"type", type}});
