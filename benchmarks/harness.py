@@ -150,12 +150,15 @@ def run(command: Sequence[str | Path], timeout: float) -> Finished:
 
 
 def answer_of(finished: Finished) -> Json:
-    """perfpredict's JSON. Where it gave none, an error with the code `hang` or `crash`."""
+    """perfpredict's JSON. Where it gave none, an error with the code `hang` or `crash`.
+
+    Of a file with several kernels, it is the first refusal, or else the first answer.
+    """
     if finished.timed_out:
         return {"error": {"code": "hang", "message": "killed by the benchmark"}}
     if finished.status in (0, 1) and finished.stdout.startswith("{"):
-        answer: Json = json.loads(finished.stdout)
-        return answer
+        answers: list[Json] = [json.loads(line) for line in finished.stdout.splitlines()]
+        return next((answer for answer in answers if "error" in answer), answers[0])
     return {"error": {"code": "crash", "message": f"exit status {finished.status} {finished.stderr}"}}
 
 

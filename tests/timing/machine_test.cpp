@@ -78,12 +78,22 @@ TEST(Loads, SkipL1WhereTheFlagsSaySo) {
     EXPECT_EQ(analyse(code, R"("global": "1M", "options": ["-Xptxas", "-dlcm=cg"])").counters.l1_hit_pct, 0);
 }
 
+TEST(Products, OnPascalTakeThreeSlotsOfTheFullRate) {
+    const Prediction chain = predict_code(
+        "kernel void k(global int* v) { int x = v[get_global_id(0)];"
+        "  for (int i = 0; i < 1000; i++) x = x * x + 7; v[get_global_id(0)] = x; }",
+        R"("global": "1M", "device": "gtx-1080")");
+    EXPECT_TRUE(is_within(0.25, chain.time_us * chain.clock_mhz, 3 * 1000.0 * mebi / 2560));
+}
+
 TEST(Loads, OnPascalSkipL1UnlessReadOnlyAndThenQueueAtOneUnitOfL2) {
     const auto on = [](const std::string& device, const std::string& qualifier) {
-        return predict_code("kernel void k(global const float* " + qualifier + " table, global float* out) {"
-                            "  float sum = 0; for (int i = 0; i < 100; i++) sum += table[i] * get_global_id(0);"
-                            "  out[get_global_id(0)] = sum; }",
-                            R"("global": "1M", "device": ")" + device + '"');
+        return predict_code(
+            "kernel void k(global const float* " + qualifier +
+                " table, global float* out) {"
+                "  float sum = 0; for (int i = 0; i < 100; i++) sum += table[i] * get_global_id(0);"
+                "  out[get_global_id(0)] = sum; }",
+            R"("global": "1M", "device": ")" + device + '"');
     };
     const Prediction plain = on("gtx-1080", "");
     EXPECT_EQ(plain.counters.l1_hit_pct, 0);
