@@ -42,12 +42,14 @@ void write_sequence(const DataType& type, const Json& value, const std::string& 
     }
 }
 
-/// CUDA's and HIP's floats of 16 bits are structs. Returns whether `type` is one, and `value` a number for
-/// it.
+/// CUDA's and HIP's floats of 16 bits are structs, or integers that hold the bits. Returns whether `type` is
+/// one, and `value` a number for it.
 bool write_narrow_float(const DataType& type, const Json& value, const std::string& path, std::byte* bytes) {
     const bool is_half = type.name.ends_with("half");
     if (type.size != 2 || value.is_structured() || (!is_half && !type.name.ends_with("bfloat16")))
         return false;
+    // Saved launches have the bits.
+    if (type.shape == DataType::Shape::scalar && value.is_number_integer()) return false;
     const auto real = [&](std::uint8_t size) {
         return DataType{.name = type.name, .scalar = {.kind = ScalarType::Kind::floating, .bytes = size}};
     };
@@ -65,7 +67,6 @@ bool write_narrow_float(const DataType& type, const Json& value, const std::stri
 }
 
 void write_record(const DataType& type, const Json& value, const std::string& path, std::byte* bytes) {
-    if (write_narrow_float(type, value, path, bytes)) return;
     std::vector<std::string> names;
     names.reserve(type.members.size());
     for (const DataType& field : type.members) names.push_back(field.field_name);
@@ -173,6 +174,7 @@ void check_fields(const Parameter& parameter, const Json& value, std::initialize
 }
 
 void write_value(const DataType& type, const Json& value, const std::string& path, std::byte* bytes) {
+    if (write_narrow_float(type, value, path, bytes)) return;
     switch (type.shape) {
     case DataType::Shape::scalar: write_scalar(type, value, path, bytes); break;
     case DataType::Shape::sequence: write_sequence(type, value, path, bytes); break;

@@ -170,7 +170,8 @@ private:
         const Parameter& parameter = signature_->parameters[index];
         Argument& argument = completed_.invocation.arguments[index];
         const auto last = usage_.scalars.lower_bound({index + 1, 0});
-        if (last == usage_.scalars.lower_bound({index, 0})) return;
+        const bool has_contents = !argument.bytes.empty() && given_[index].fields.empty();
+        if (has_contents || last == usage_.scalars.lower_bound({index, 0})) return;
         const std::uint64_t elements = (std::prev(last)->first.second / parameter.type.size) + 1;
         if (argument.bytes.empty()) {
             std::vector<std::byte> start(
@@ -181,7 +182,7 @@ private:
         }
         for (const GivenScalar& scalar : scalars_in(parameter, given_[index].fields, argument.bytes.size())) {
             const emulate::ScalarId id{index, scalar.offset};
-            if (usage_.scalars.contains(id) && !known_.contains(id) &&
+            if (usage_.scalars.contains(id) && !scalar.is_given &&
                 scalar.offset + scalar.type.bytes <= argument.bytes.size())
                 open_.push_back({.id = id, .type = scalar.type, .name = scalar.name});
         }

@@ -250,7 +250,7 @@ TEST_F(Program, OptionsThatDoNotFitAreWrongUsage) {
     EXPECT_EQ(run("saxpy.cl --save-launches out.jsonl").status, 2);
     EXPECT_EQ(run("saxpy.cl --global 1M --").status, 2);
     EXPECT_EQ(run("--batch - -- </dev/null").status, 2);
-    EXPECT_TRUE(mentions(run("saxpy.cl --").err, {"only CUDA, HIP and OpenMP"}));
+    EXPECT_TRUE(mentions(run("saxpy.cl --").err, {"an OpenCL kernel holds no program"}));
 }
 
 TEST_F(Program, APointerThatAKernelStoredIsFollowed) {

@@ -101,6 +101,7 @@ TEST(Arguments, ReachTheKernel) {
         {"Plan p", "p.tag + p.count * p.pair[1]", {"p.tag=3", "p.count=1K", "p.pair=0,2"}, 2051},
         {"Plan p", "p.tag + p.count * p.pair[1]", {"p=[1, 10, [0, 4]]"}, 41},
         {"global int* b", "b[2]", {"b.values=5,6,70"}, 70},
+        {"constant float* b", "b[0] + b[1]", {"b=[2, 5]"}, 7},
         {"constant float2* b", "b[1].y", {R"(b={"values": [[1, 2], [3, 4]]})"}, 4},
         {"global Plan* b", "b[1].count", {R"(b={"values": [{"count": 1}, {"count": 88}]})"}, 88},
         {"global int* b", "b[12345]", {"b.fill=iota"}, 12345},

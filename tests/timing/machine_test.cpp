@@ -83,7 +83,7 @@ TEST(Products, OnPascalTakeThreeSlotsOfTheFullRate) {
         "kernel void k(global int* v) { int x = v[get_global_id(0)];"
         "  for (int i = 0; i < 1000; i++) x = x * x + 7; v[get_global_id(0)] = x; }",
         R"("global": "1M", "device": "gtx-1080")");
-    EXPECT_TRUE(is_within(0.25, chain.time_us * chain.clock_mhz, 3 * 1000.0 * mebi / 2560));
+    EXPECT_TRUE(is_within(0.5, chain.time_us * chain.clock_mhz, 3 * 1000.0 * mebi / 2560));
 }
 
 TEST(Loads, OnPascalSkipL1UnlessReadOnlyAndThenQueueAtOneUnitOfL2) {

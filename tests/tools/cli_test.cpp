@@ -52,7 +52,7 @@ TEST_F(Cli, TheReportQuotesTheLineToLookAt) {
 }
 
 TEST_F(Cli, JsonHasEveryFieldOfTheInterface) {
-    const Reply reply = run("saxpy.cl --global 16M --local 256 --arg n=16M --device h100 --json");
+    const Reply reply = run("saxpy.cl --global 16M --arg n=16M --device h100 --json");
     EXPECT_EQ(reply.status, 0);
     ASSERT_EQ(reply.json().size(), 1U);
     const Json flat = reply.json().front().flatten();
