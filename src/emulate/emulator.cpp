@@ -155,8 +155,7 @@ void add_accesses(const Program& program, const Census& census, const Memory& me
              .bank_cycles = counters[counter::bank_cycles],
              .ideal_bank_cycles = counters[counter::ideal_bank_cycles],
              .same_address_turns = counters[counter::same_address_turns],
-             .retrying_lanes =
-                 lanes_that_retry(program, site, workload, counters[counter::swaps])});
+             .retrying_lanes = lanes_that_retry(program, site, workload, counters[counter::swaps])});
         add_traffic(workload.accesses.back(), workload.work);
     }
 }

@@ -183,9 +183,9 @@ Regs lower_swap(Builder& b, const llvm::AtomicCmpXchgInst& swap) {
     const llvm::Value* expected = swap.getCompareOperand();
     const Leaves leaves = b.leaves(expected);
     if (leaves.size() != 1) return b.unknown(swap, "wide compare-and-swap");
-    const Pieces pieces =
-        add_sites(b, swap, swap.getPointerOperand(), expected, swap.getAlign(),
-                  {.kind = AccessKind::atomic, .combine = Combine::exchange, .keeps_extreme = keeps_extreme(swap)});
+    const Pieces pieces = add_sites(
+        b, swap, swap.getPointerOperand(), expected, swap.getAlign(),
+        {.kind = AccessKind::atomic, .combine = Combine::exchange, .keeps_extreme = keeps_extreme(swap)});
     const Reg old = move_data(b, Opcode::compare_and_swap, pieces, leaves.front(), b.reg(expected),
                               b.reg(swap.getNewValOperand()));
     return {old, b.compare(Relation::equal, leaves.front().bits, old, b.reg(expected))};

@@ -140,8 +140,7 @@ unsigned run_swap(const Op& op, const Program& program, Memory& memory, Register
     std::vector<unsigned> order;
     lanes.mask.for_each([&](unsigned lane) { order.push_back(lane); });
     // Tries arrive in no order. In that of the lanes, rising values would each become the maximum in turn.
-    if (site.keeps_extreme)
-        std::ranges::sort(order, {}, [](unsigned lane) { return scramble(lane + 1); });
+    if (site.keeps_extreme) std::ranges::sort(order, {}, [](unsigned lane) { return scramble(lane + 1); });
     unsigned changes = 0;
     for (const unsigned lane : order) {
         const Word address = base[lane] + site.displacement + static_cast<Word>(op.offset);
