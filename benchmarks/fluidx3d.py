@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Scores FluidX3D's kernel against the times that its users report, on each card that has a built-in profile.
 
-CAPTURES has what `perfpredict --first-launches --save-launches` wrote for its benchmark, as STORAGE-DEVICE.jsonl:
-in each of FP32, FP16S and FP16C, for a100 and for mi210. A card replays the launch of its own vendor.
+CAPTURES has what `perfpredict --first-launches --save-launches` wrote for its benchmark, as
+STORAGE-DEVICE.jsonl: in each of FP32, FP16S and FP16C, for a100 and for mi210. A card replays the launch of
+its own vendor.
 """
 
 import json
@@ -76,9 +77,8 @@ def main() -> None:
             errors.setdefault(group, []).append(abs(error))
     for group, own in errors.items():
         within = share(sum(error <= 10 for error in own), len(own))
-        print(
-            f"{group}: median {statistics.median(own):.1f}%, mean {statistics.mean(own):.1f}%, within 10%: {within}"
-        )
+        median, mean = statistics.median(own), statistics.mean(own)
+        print(f"{group}: median {median:.1f}%, mean {mean:.1f}%, within 10%: {within}")
 
 
 if __name__ == "__main__":

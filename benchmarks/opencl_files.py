@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Measures how perfpredict does on projects' OpenCL files as they stand, and how near its defaults come.
 
-Each of PROJECTS is a folder, of which a seeded sample of files is given to perfpredict with nothing else. A file
-needs its host's macros where plain Clang cannot compile it either. It is answered where all its kernels are.
+Each of PROJECTS is a folder, of which a seeded sample of files is given to perfpredict with nothing else. A
+file needs its host's macros where plain Clang cannot compile it either. It is answered where all its
+kernels are.
 
---captures names files that `perfpredict --save-launches` wrote. Each kernel's heaviest launch is predicted again
-without its arguments, with and without its sizes. Times are for one work-item, less the launch's own.
+--captures names files that `perfpredict --save-launches` wrote. Each kernel's heaviest launch is predicted
+again without its arguments, with and without its sizes. Times are for one work-item, less the launch's own.
 """
 
 import json
@@ -73,9 +74,8 @@ def report_files(binary: str, projects: list[Path], most: int) -> None:
         print(f"{project.name}: {dict(counts)}", flush=True)
         total += counts
     print(f"{total.total()} files: {dict(total)}")
-    print(
-        f"answered, of those that need no macro: {share(total['answered'], total['answered'] + total['refused'])}"
-    )
+    answered = share(total["answered"], total["answered"] + total["refused"])
+    print(f"answered, of those that need no macro: {answered}")
 
 
 def time_each(answer: Json) -> float:
