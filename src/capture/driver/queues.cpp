@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <list>
+#include <ranges>
 #include <thread>
 #include <utility>
 
@@ -249,10 +250,10 @@ void enqueue(cl_command_queue handle, Command command, cl_uint count, const cl_e
     const bool awaits_all =
         count == 0 && (command.type == CL_COMMAND_MARKER || command.type == CL_COMMAND_BARRIER);
     const bool is_in_order = (queue->flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
-    for (auto earlier = waiting().rbegin(); earlier != waiting().rend(); ++earlier) {
-        if (earlier->event->queue != queue) continue;
-        if (is_in_order || awaits_all || earlier->event->type == CL_COMMAND_BARRIER)
-            own.awaited.push_back(earlier->event);
+    for (const Waiting& earlier : std::views::reverse(waiting())) {
+        if (earlier.event->queue != queue) continue;
+        if (is_in_order || awaits_all || earlier.event->type == CL_COMMAND_BARRIER)
+            own.awaited.push_back(earlier.event);
         if (is_in_order) break;
     }
     const std::shared_ptr<Event> result = own.event;
