@@ -86,6 +86,13 @@ std::optional<std::string> opencl_in_raw_strings(const SourceFile& file, bool ev
     return std::move(parts.inside);
 }
 
+void refuse_executable(const std::filesystem::path& file, std::string_view bytes) {
+    if (!bytes.starts_with("\177ELF")) return;
+    refuse(ErrorCode::file_error,
+           "'{}' is binary; give the kernel's text, or run an OpenCL program with\n    perfpredict -- {}",
+           file.string(), shell_word(file.string()));
+}
+
 void refuse_opencl_host(const SourceFile& file) {
     if (has_extension(file.name, {".py"})) {
         refuse(ErrorCode::unsupported,

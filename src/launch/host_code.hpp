@@ -14,4 +14,7 @@ std::optional<std::string> opencl_in_raw_strings(const SourceFile& file, bool ev
 /// Refuses a file that calls OpenCL from C, C++ or Python, with the command that would capture it.
 void refuse_opencl_host(const SourceFile& file);
 
+/// Likewise for a program that is already built.
+void refuse_executable(const std::filesystem::path& file, std::string_view bytes);
+
 }  // namespace perfcast

@@ -15,12 +15,7 @@ namespace {
 SourceFile read_source(const std::filesystem::path& root, const std::filesystem::path& name) {
     SourceFile file{.name = name.string(), .text = read_file(root / name, "source file")};
     if (is_bitcode(file.text)) return file;
-    if (file.text.starts_with("\177ELF")) {
-        refuse(ErrorCode::file_error,
-               "'{0}' is binary; give the kernel's text, or run an OpenCL program with\n"
-               "    perfpredict -- {0}",
-               (root / name).string());
-    }
+    refuse_executable(root / name, file.text);
     file.text = decode_text(file.text);
     if (file.text.find('\0') != std::string::npos) {
         refuse(ErrorCode::file_error, "source file '{}' is binary; give the kernel's text",

@@ -65,6 +65,8 @@ TEST_F(Survey, AHostsFileGetsTheCommandThatCapturesIt) {
     for (const char* end : {"", " --"})
         EXPECT_TRUE(mentions(run(std::string("'my host.c'") + end).err,
                              {"cc 'my host.c' -o program -lOpenCL && perfpredict -- ./program"}));
+    write("my app", "\177ELF");
+    EXPECT_TRUE(mentions(run("'./my app'").err, {"is binary", "perfpredict -- './my app'"}));
     EXPECT_TRUE(mentions(run("host.py").err, {"perfpredict -- python host.py"}));
 }
 
